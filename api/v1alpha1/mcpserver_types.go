@@ -1,0 +1,270 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// McpServer is a source of tools.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=grantway,shortName=gwserver
+// +kubebuilder:printcolumn:name="Tools",type=integer,JSONPath=`.status.tools`
+// +kubebuilder:printcolumn:name="Revision",type=string,JSONPath=`.status.revision`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:validation:XValidation:rule="self.metadata.name != 'grantway'",message="the name grantway is kept for the gateway's own permissions"
+type McpServer struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec McpServerSpec `json:"spec"`
+	// +optional
+	Status McpServerStatus `json:"status,omitzero"`
+}
+
+// McpServerSpec has exactly one source, and says how its tools are offered.
+// +kubebuilder:validation:XValidation:rule="has(self.remote) != has(self.sql)",message="set exactly one source: remote or sql"
+// +kubebuilder:validation:XValidation:rule="!has(self.sql) || !(has(self.headers) || has(self.caBundle) || has(self.sessions))",message="headers, caBundle and sessions do not apply to a sql source"
+type McpServerSpec struct {
+	// Remote is an MCP server that runs elsewhere.
+	// +optional
+	Remote *RemoteSource `json:"remote,omitempty"`
+
+	// SQL turns statements into tools.
+	// +optional
+	SQL *SQLSource `json:"sql,omitempty"`
+
+	// Prefix goes before each tool's name; `""` for none. Default: `<name>_`.
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_-]*$`
+	// +optional
+	Prefix *string `json:"prefix,omitempty"`
+
+	// Headers are sent with every request to the upstream.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Headers []Header `json:"headers,omitempty"`
+
+	// CABundle holds the PEM certificates that the upstream's must chain to. Default: the system's.
+	// +kubebuilder:validation:MaxLength=262144
+	// +optional
+	CABundle string `json:"caBundle,omitempty"`
+
+	// Sessions says who shares a session with an upstream that keeps state.
+	// +optional
+	Sessions *Sessions `json:"sessions,omitempty"`
+
+	// These settings are the defaults for the server's tools.
+	ToolSettings `json:",inline"`
+
+	// ToolRules change single tools. The first rule that matches a tool wins.
+	// +kubebuilder:validation:MaxItems=1000
+	// +listType=atomic
+	// +optional
+	ToolRules []ToolRule `json:"toolRules,omitempty"`
+}
+
+// RemoteSource is an MCP server reached over Streamable HTTP.
+type RemoteSource struct {
+	// URL is the server's MCP endpoint. Credentials belong in `headers`.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:XValidation:rule="self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$') && isURL(self)",message="must be an http or https URL without a user, password or fragment"
+	URL string `json:"url"`
+}
+
+// SQLSource is a SQLite database of the server's own, and the tools that use it.
+// The database belongs to the server's name, and outlives the McpServer.
+type SQLSource struct {
+	// Migrations are SQL scripts. Each runs once, in order and in a transaction.
+	// Add to the end of the list; a script that has run must not change.
+	// +kubebuilder:validation:MaxItems=1000
+	// +listType=atomic
+	// +optional
+	Migrations []string `json:"migrations,omitempty"`
+
+	// Tools are the statements that callers may run.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=1000
+	// +listType=map
+	// +listMapKey=name
+	Tools []SQLTool `json:"tools"`
+}
+
+// SQLTool is one statement, offered as a tool. Its result is `{"rows": [...]}`.
+type SQLTool struct {
+	// Name is the tool's own name, before the prefix.
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_-]+$`
+	Name string `json:"name"`
+
+	// Description tells the model what the tool does.
+	// +optional
+	Description string `json:"description,omitempty"`
+
+	// InputSchema is the JSON Schema of the arguments. Default: any object.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	InputSchema *runtime.RawExtension `json:"inputSchema,omitempty"`
+
+	// Statement is one SQL statement. It binds `:name` from the arguments (NULL if
+	// absent), and `@caller`, `@owner` and `@grant` from the gateway.
+	// +kubebuilder:validation:MinLength=1
+	Statement string `json:"statement"`
+
+	// ReadOnly runs the statement on a connection that can't write, and opens the tool to REST `GET`.
+	// +optional
+	ReadOnly bool `json:"readOnly,omitempty"`
+}
+
+// Header is one header for the upstream.
+// +kubebuilder:validation:XValidation:rule="has(self.value) != has(self.secretKeyRef)",message="set exactly one of value and secretKeyRef"
+type Header struct {
+	// Name is the header's name.
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:Pattern=`^[-!#$%&'*+.^_|~0-9A-Za-z]+$`
+	// +kubebuilder:validation:XValidation:rule="!self.matches('(?i)^(mcp-.*|grantway-.*|content-.*|accept|accept-encoding|connection|expect|host|last-event-id|te|trailer|transfer-encoding|upgrade|traceparent|x-request-id)$')",message="the gateway sets this header itself"
+	Name string `json:"name"`
+
+	// Value is the header's value, for what is not secret.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=8192
+	// +optional
+	Value string `json:"value,omitempty"`
+
+	// SecretKeyRef takes the value from a Secret.
+	// +optional
+	SecretKeyRef *SecretKeyRef `json:"secretKeyRef,omitempty"`
+
+	// Prefix goes before the value, such as `"Bearer "`.
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	Prefix string `json:"prefix,omitempty"`
+}
+
+// SessionMode says who shares an upstream session.
+// +kubebuilder:validation:Enum=PerCaller;Shared
+type SessionMode string
+
+// The session modes.
+const (
+	SessionsPerCaller SessionMode = "PerCaller"
+	SessionsShared    SessionMode = "Shared"
+)
+
+// Sessions bounds the sessions held with an upstream that keeps state.
+type Sessions struct {
+	// Mode is `PerCaller` (a session for each caller and owner, and one for each
+	// anonymous call) or `Shared` (one for all). Default: `PerCaller`.
+	// +optional
+	Mode SessionMode `json:"mode,omitempty"`
+
+	// MaxSessions caps the open sessions. At the cap, the one idle for longest is ended. Default: 1000.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	MaxSessions int32 `json:"maxSessions,omitempty"`
+
+	// IdleTimeout ends a session that no call has used for this long. Default: 30m.
+	// +optional
+	IdleTimeout Duration `json:"idleTimeout,omitempty"`
+}
+
+// Access says what a caller needs to list and call a tool.
+// +kubebuilder:validation:Enum=Grant;Token;Public;Hidden
+type Access string
+
+// The access levels.
+const (
+	AccessGrant  Access = "Grant"
+	AccessToken  Access = "Token"
+	AccessPublic Access = "Public"
+	AccessHidden Access = "Hidden"
+)
+
+// ToolSettings can be given for a whole server and in a rule.
+type ToolSettings struct {
+	// Access is `Grant` (the permission in the token's scopes and in one active grant),
+	// `Token` (the scope alone), `Public` (anyone) or `Hidden` (nobody). Default: `Grant`.
+	// +optional
+	Access Access `json:"access,omitempty"`
+
+	// Timeout is the one deadline for a call, on every hop. Default: 60s.
+	// +optional
+	Timeout Duration `json:"timeout,omitempty"`
+
+	// MaxResultChars cuts a result's text, never its structured content. Default: 0, no cut.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	MaxResultChars *int32 `json:"maxResultChars,omitempty"`
+}
+
+// ToolRule changes the tools that it matches.
+// +kubebuilder:validation:XValidation:rule="!has(self.name) || !self.match.endsWith('*')",message="name needs a match without '*', or several tools would share it"
+type ToolRule struct {
+	// Match is the tool's own name. A trailing `*` matches any rest.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:Pattern=`^[^*]*\*?$`
+	Match string `json:"match"`
+
+	// Permission is what the tool needs. Default: `<server>:<the tool's own name>`.
+	// +kubebuilder:validation:MaxLength=512
+	// +kubebuilder:validation:Pattern=`^[^*\x00-\x1f\x7f]+$`
+	// +kubebuilder:validation:XValidation:rule="!self.startsWith('grantway:')",message="permissions that start with grantway: belong to the gateway"
+	// +optional
+	Permission string `json:"permission,omitempty"`
+
+	// Name replaces the tool's own name, before the prefix.
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_-]+$`
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	// Description replaces the tool's description.
+	// +optional
+	Description string `json:"description,omitempty"`
+
+	// ReadOnly opens the tool to REST `GET`. It is the tenant's word; the upstream's hint never counts.
+	// +optional
+	ReadOnly *bool `json:"readOnly,omitempty"`
+
+	ToolSettings `json:",inline"`
+}
+
+// McpServerStatus reports what the gateway found at the source.
+type McpServerStatus struct {
+	Status `json:",inline"`
+
+	// Revision is the protocol revision that the upstream speaks.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// Tools counts the tools that are served.
+	// +optional
+	Tools int32 `json:"tools"`
+
+	// Withheld lists the first 50 tools that are not served, each with its reason.
+	// +listType=atomic
+	// +optional
+	Withheld []WithheldTool `json:"withheld,omitempty"`
+}
+
+// WithheldTool is a tool that the gateway does not serve.
+type WithheldTool struct {
+	// Name is the tool's own name.
+	Name string `json:"name"`
+	// Reason says why it is withheld.
+	Reason string `json:"reason"`
+}
+
+// McpServerList is a list of McpServers.
+// +kubebuilder:object:root=true
+type McpServerList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []McpServer `json:"items"`
+}

@@ -1,0 +1,309 @@
+package v1alpha1
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Tenant gives one namespace its own gateway. It belongs to the cluster admin.
+// Of two tenants on one host or namespace, the older wins and the other reports `Conflicted`.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Cluster,categories=grantway,shortName=gwtenant
+// +kubebuilder:printcolumn:name="URL",type=string,JSONPath=`.status.url`
+// +kubebuilder:printcolumn:name="Namespace",type=string,JSONPath=`.status.namespace`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')",message="a Tenant's name must be a DNS label: at most 63 of a-z, 0-9 and '-'"
+type Tenant struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +kubebuilder:default={}
+	// +kubebuilder:validation:XValidation:rule="has(self.__namespace__) == has(oldSelf.__namespace__) && (!has(self.__namespace__) || self.__namespace__ == oldSelf.__namespace__)",message="namespace is immutable"
+	// +optional
+	Spec TenantSpec `json:"spec"`
+	// +optional
+	Status TenantStatus `json:"status,omitzero"`
+}
+
+// TenantSpec describes a tenant's gateway. A field that is left out takes its
+// value from the chart's `tenantDefaults`, and then from the default given here.
+type TenantSpec struct {
+	// URL is the public base URL, without a path. Default: `<name>.<the chart's domain>`.
+	// +kubebuilder:validation:MaxLength=300
+	// +kubebuilder:validation:XValidation:rule="self.matches('^https?://[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*(:[0-9]{1,5})?/?$')",message="must be http(s)://host[:port] in lower case, without a path"
+	// +optional
+	URL string `json:"url,omitempty"`
+
+	// Namespace holds the gateway and the tenant's resources. It is created if missing,
+	// and outlives the Tenant. Immutable. Default: the tenant's name.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+
+	// Route says how requests reach the gateway. Default: an Ingress of the default class.
+	// +optional
+	Route *Route `json:"route,omitempty"`
+
+	// Resources are the gateway container's requests and limits.
+	// +optional
+	Resources *Resources `json:"resources,omitempty"`
+
+	// Storage is the volume that holds the store. It outlives the Tenant.
+	// +optional
+	Storage Storage `json:"storage,omitzero"`
+
+	// Egress opens addresses that the gateway otherwise refuses to dial.
+	// +optional
+	Egress Egress `json:"egress,omitzero"`
+
+	// MaxStaleness is how long the gateway serves without reaching the API server. Default: 1h.
+	// +optional
+	MaxStaleness Duration `json:"maxStaleness,omitempty"`
+
+	// MCP tunes the MCP endpoint.
+	// +optional
+	MCP MCP `json:"mcp,omitzero"`
+
+	// BuiltinTools are served to every authenticated caller. Default: all of them.
+	// +listType=set
+	// +optional
+	BuiltinTools []BuiltinTool `json:"builtinTools,omitzero"`
+
+	// Instructions is text for the model, sent when a client connects.
+	// +kubebuilder:validation:MaxLength=32768
+	// +optional
+	Instructions string `json:"instructions,omitempty"`
+
+	// AllowedOrigins are the browser origins that may call, beside the tenant's own.
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=300
+	// +kubebuilder:validation:items:Pattern=`^[a-z][-+.a-z0-9]*://[^/?#@*\s]+$`
+	// +listType=set
+	// +optional
+	AllowedOrigins []string `json:"allowedOrigins,omitzero"`
+
+	// Audit tunes the audit log.
+	// +optional
+	Audit Audit `json:"audit,omitzero"`
+}
+
+// Route is an Ingress or an HTTPRoute.
+// +kubebuilder:validation:XValidation:rule="has(self.ingress) != has(self.httpRoute)",message="set exactly one of ingress and httpRoute"
+type Route struct {
+	// Ingress routes through an Ingress.
+	// +optional
+	Ingress *IngressRoute `json:"ingress,omitempty"`
+
+	// HTTPRoute routes through the Gateway API.
+	// +optional
+	HTTPRoute *HTTPRoute `json:"httpRoute,omitempty"`
+}
+
+// IngressRoute describes the tenant's Ingress.
+type IngressRoute struct {
+	// ClassName is the IngressClass. Default: the cluster's default class.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	ClassName string `json:"className,omitempty"`
+
+	// Annotations are set on the Ingress.
+	// +optional
+	Annotations map[string]string `json:"annotations,omitempty"`
+
+	// TLSSecretName is the certificate's Secret in the tenant's namespace. No other resource may name it.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	TLSSecretName string `json:"tlsSecretName,omitempty"`
+}
+
+// HTTPRoute describes the tenant's HTTPRoute.
+type HTTPRoute struct {
+	// ParentRefs are the Gateways that the route attaches to.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=atomic
+	ParentRefs []ParentRef `json:"parentRefs"`
+}
+
+// ParentRef has the shape of the Gateway API's ParentReference.
+type ParentRef struct {
+	// Group is the parent's API group. Default: `gateway.networking.k8s.io`.
+	// +optional
+	Group *string `json:"group,omitempty"`
+	// Kind is the parent's kind. Default: `Gateway`.
+	// +optional
+	Kind string `json:"kind,omitempty"`
+	// Namespace is the parent's namespace. Default: the tenant's.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+	// Name is the parent's name.
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
+	// SectionName picks one listener.
+	// +optional
+	SectionName string `json:"sectionName,omitempty"`
+	// Port picks the listeners on one port.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
+	// +optional
+	Port int32 `json:"port,omitempty"`
+}
+
+// Resources are a container's compute resources.
+type Resources struct {
+	// Requests are reserved for the container.
+	// +optional
+	Requests corev1.ResourceList `json:"requests,omitempty"`
+	// Limits cap the container.
+	// +optional
+	Limits corev1.ResourceList `json:"limits,omitempty"`
+}
+
+// Storage describes the gateway's volume.
+type Storage struct {
+	// Size can grow if the class allows it, and never shrinks. Default: 1Gi.
+	// +optional
+	Size *resource.Quantity `json:"size,omitempty"`
+
+	// ClassName is the StorageClass, read when the volume is first made. Default: the cluster's default class.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	ClassName string `json:"className,omitempty"`
+}
+
+// Egress widens where a gateway may connect. In a cluster it dials public addresses
+// and its own namespace's Services. Standalone, only link-local addresses are closed.
+type Egress struct {
+	// Allow lists host names (`*.` matches subdomains), addresses and CIDRs.
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=253
+	// +kubebuilder:validation:items:XValidation:rule="isIP(self) || isCIDR(self) || self.matches('^([*][.])?([a-z0-9]([-a-z0-9]*[a-z0-9])?[.])*[-a-z0-9]*[a-z][-a-z0-9]*$')",message="must be a lower-case host name, an IP address or a CIDR, without scheme or port"
+	// +listType=set
+	// +optional
+	Allow []string `json:"allow,omitzero"`
+}
+
+// Revision is a revision of the Model Context Protocol.
+// +kubebuilder:validation:Enum="2025-03-26";"2025-06-18";"2025-11-25";"2026-07-28"
+type Revision string
+
+// MCP tunes the MCP endpoint.
+type MCP struct {
+	// Versions are the revisions served. Default: all.
+	// +kubebuilder:validation:MinItems=1
+	// +listType=set
+	// +optional
+	Versions []Revision `json:"versions,omitempty"`
+
+	// MaxBatchCalls caps the `tools/call` entries in a batch; 0 refuses batches. Default: 1.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=32
+	// +optional
+	MaxBatchCalls *int32 `json:"maxBatchCalls,omitempty"`
+
+	// Aliases are more paths for the endpoint, beside `/mcp`.
+	// +kubebuilder:validation:MaxItems=8
+	// +kubebuilder:validation:items:MaxLength=128
+	// +kubebuilder:validation:items:Pattern=`^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)+$`
+	// +kubebuilder:validation:items:XValidation:rule="!self.matches('^/(agents[.]json|a2a|dashboard|api/v1/(tools|openapi[.]json|agents?|grants|approvals))(/|$)')",message="this path belongs to another of the gateway's routes"
+	// +listType=set
+	// +optional
+	Aliases []string `json:"aliases,omitzero"`
+}
+
+// BuiltinTool is a tool that the gateway itself answers.
+// +kubebuilder:validation:Enum=owner_grants_list;usage_summary
+type BuiltinTool string
+
+// The built-in tools.
+const (
+	OwnerGrantsList BuiltinTool = "owner_grants_list"
+	UsageSummary    BuiltinTool = "usage_summary"
+)
+
+// Audit tunes the audit log.
+type Audit struct {
+	// Retention is how long records are kept. Default: 720h.
+	// +optional
+	Retention Duration `json:"retention,omitempty"`
+}
+
+// TenantStatus reports on the tenant's gateway.
+type TenantStatus struct {
+	Status `json:",inline"`
+
+	// URL is the public base URL in force.
+	// +optional
+	URL string `json:"url,omitempty"`
+
+	// Namespace is the namespace in force.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+}
+
+// TenantList is a list of Tenants.
+// +kubebuilder:object:root=true
+type TenantList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Tenant `json:"items"`
+}
+
+// TargetNamespace is where the tenant's gateway and resources live.
+func (t *Tenant) TargetNamespace() string {
+	return cmp.Or(t.Spec.Namespace, t.Name)
+}
+
+// WithDefaults returns the tenant with each field that it leaves out taken from
+// defaults. The namespace is never defaulted, since tenants can't share one.
+// The result shares memory with both, so it is for reading only.
+func (t *Tenant) WithDefaults(defaults TenantSpec) *Tenant {
+	merged := *t
+	s := &merged.Spec
+	s.URL = cmp.Or(s.URL, defaults.URL)
+	s.Route = s.Route.withDefaults(defaults.Route)
+	s.Resources = cmp.Or(s.Resources, defaults.Resources)
+	s.Storage.Size = cmp.Or(s.Storage.Size, defaults.Storage.Size)
+	s.Storage.ClassName = cmp.Or(s.Storage.ClassName, defaults.Storage.ClassName)
+	s.Egress.Allow = listOr(s.Egress.Allow, defaults.Egress.Allow)
+	s.MaxStaleness = cmp.Or(s.MaxStaleness, defaults.MaxStaleness)
+	s.MCP.Versions = listOr(s.MCP.Versions, defaults.MCP.Versions)
+	s.MCP.MaxBatchCalls = cmp.Or(s.MCP.MaxBatchCalls, defaults.MCP.MaxBatchCalls)
+	s.MCP.Aliases = listOr(s.MCP.Aliases, defaults.MCP.Aliases)
+	s.BuiltinTools = listOr(s.BuiltinTools, defaults.BuiltinTools)
+	s.Instructions = cmp.Or(s.Instructions, defaults.Instructions)
+	s.AllowedOrigins = listOr(s.AllowedOrigins, defaults.AllowedOrigins)
+	s.Audit.Retention = cmp.Or(s.Audit.Retention, defaults.Audit.Retention)
+	return &merged
+}
+
+// withDefaults merges two Ingress routes by field, so that a tenant that names
+// only its certificate keeps the cluster's class and annotations.
+func (r *Route) withDefaults(defaults *Route) *Route {
+	if r == nil || defaults == nil || r.Ingress == nil || defaults.Ingress == nil {
+		return cmp.Or(r, defaults)
+	}
+	ingress := *r.Ingress
+	ingress.ClassName = cmp.Or(ingress.ClassName, defaults.Ingress.ClassName)
+	ingress.TLSSecretName = cmp.Or(ingress.TLSSecretName, defaults.Ingress.TLSSecretName)
+	if ingress.Annotations == nil {
+		ingress.Annotations = defaults.Ingress.Annotations
+	}
+	return &Route{Ingress: &ingress}
+}
+
+// listOr keeps an empty list that was written out, which means "none".
+func listOr[T any](list, fallback []T) []T {
+	if list == nil {
+		return fallback
+	}
+	return list
+}
