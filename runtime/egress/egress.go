@@ -1,0 +1,115 @@
+// Package egress decides which addresses a gateway may dial, so that a tenant
+// can't use its gateway to reach what belongs to another tenant or to the node.
+package egress
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const dialTimeout = 10 * time.Second
+
+// metadata holds the link-local ranges, and the cloud metadata services that live outside them.
+var metadata = prefixes("169.254.0.0/16", "fe80::/10", "fd00:ec2::254/128", "100.100.100.200/32", "168.63.129.16/32")
+
+// reserved holds what is neither public nor covered by netip's own tests.
+// Clusters take pod and Service addresses from several of these.
+var reserved = prefixes(
+	"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "192.0.2.0/24", "198.18.0.0/15", "198.51.100.0/24",
+	"203.0.113.0/24", "240.0.0.0/4",
+	"34.118.224.0/20", // GKE's default range for Services
+	"::/96", "64:ff9b:1::/48", "2001::/32", "2001:db8::/32", "2002::/16", "fec0::/10",
+)
+
+var nat64 = netip.MustParsePrefix("64:ff9b::/96")
+
+// Policy says what may be dialled. Fill it before use, and don't change it after.
+type Policy struct {
+	inCluster bool
+	hosts     []string
+	ranges    []netip.Prefix
+}
+
+// NewPolicy opens public addresses in a cluster, and all but link-local ones outside.
+func NewPolicy(inCluster bool) *Policy { return &Policy{inCluster: inCluster} }
+
+// Allow opens an address, a CIDR or a host name, in which a leading "*." matches subdomains.
+func (p *Policy) Allow(entry string) {
+	if cidr, err := netip.ParsePrefix(entry); err == nil {
+		p.ranges = append(p.ranges, cidr)
+	} else if addr, err := netip.ParseAddr(entry); err == nil {
+		p.ranges = append(p.ranges, netip.PrefixFrom(addr, addr.BitLen()))
+	} else {
+		p.hosts = append(p.hosts, entry)
+	}
+}
+
+// Check returns an error unless addr, which host resolved to, may be dialled.
+func (p *Policy) Check(host string, addr netip.Addr) error {
+	addr = addr.Unmap().WithZone("")
+	if nat64.Contains(addr) {
+		addr = netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))
+	}
+	open := !within(metadata, addr)
+	if p.inCluster {
+		open = open && addr.IsGlobalUnicast() && !addr.IsPrivate() && !within(reserved, addr)
+	}
+	if open || within(p.ranges, addr) || p.listed(host) {
+		return nil
+	}
+	return fmt.Errorf("the gateway may not dial %s; the cluster admin can list it in the Tenant's egress.allow", host)
+}
+
+func (p *Policy) listed(host string) bool {
+	host = strings.ToLower(strings.TrimSuffix(host, "."))
+	return slices.ContainsFunc(p.hosts, func(entry string) bool {
+		suffix, wild := strings.CutPrefix(entry, "*")
+		return entry == host || wild && strings.HasSuffix(host, suffix)
+	})
+}
+
+// Guard dials under whichever policy is current. Until it has one, it refuses everything.
+type Guard struct{ policy atomic.Pointer[Policy] }
+
+// Set replaces the policy.
+func (g *Guard) Set(policy *Policy) { g.policy.Store(policy) }
+
+// Policy returns the current policy, so that a pool can tell when to check its connections again.
+func (g *Guard) Policy() *Policy { return g.policy.Load() }
+
+// Dial checks each address after the name is resolved and before any packet is
+// sent to it, so a name that changes its answer gains nothing.
+func (g *Guard) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	dialer := net.Dialer{Timeout: dialTimeout, Control: func(_, resolved string, _ syscall.RawConn) error {
+		target, err := netip.ParseAddrPort(resolved)
+		policy := g.Policy()
+		if err != nil || policy == nil {
+			return fmt.Errorf("the gateway may not dial %s", host)
+		}
+		return policy.Check(host, target.Addr())
+	}}
+	return dialer.DialContext(ctx, network, address)
+}
+
+func within(ranges []netip.Prefix, addr netip.Addr) bool {
+	return slices.ContainsFunc(ranges, func(r netip.Prefix) bool { return r.Contains(addr) })
+}
+
+func prefixes(cidrs ...string) []netip.Prefix {
+	parsed := make([]netip.Prefix, len(cidrs))
+	for i, cidr := range cidrs {
+		parsed[i] = netip.MustParsePrefix(cidr)
+	}
+	return parsed
+}

@@ -1,0 +1,47 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/grantway/grantway/api/v1alpha1"
+)
+
+// BuiltinServer is the server of the gateway's own tools. No McpServer may take this name.
+const BuiltinServer = "grantway"
+
+// accessSignedIn is the access of the built-in tools: any token will do, whatever its scopes.
+const accessSignedIn v1alpha1.Access = "SignedIn"
+
+var builtinTools = []struct {
+	name                v1alpha1.BuiltinTool
+	description, schema string
+}{
+	{
+		v1alpha1.OwnerGrantsList,
+		"List your active grants: each one's grant_id, the owner that it lets you act for, the permissions that you can use under it, and when it ends.",
+		`{"type":"object","properties":{},"additionalProperties":false}`,
+	},
+	{
+		v1alpha1.UsageSummary,
+		"Sum up your own calls and credits, in total and by tool.",
+		`{"type":"object","properties":{"days":{"type":"integer","minimum":1,"maximum":366,"default":7,"description":"How many UTC days to cover, today included."}},"additionalProperties":false}`,
+	},
+}
+
+func (c *compilation) addBuiltinTools() {
+	enabled := c.Tenant.Spec.BuiltinTools
+	for _, builtin := range builtinTools {
+		if enabled != nil && !slices.Contains(enabled, builtin.name) {
+			continue
+		}
+		name := string(builtin.name)
+		definition, err := c.declare(name, builtin.description, []byte(builtin.schema), true)
+		if err != nil {
+			panic(err) // the definitions are constants
+		}
+		c.snapshot.tools[name] = &Tool{
+			Name: name, Server: BuiltinServer, Definition: definition,
+			Permission: BuiltinServer + ":" + name, Access: accessSignedIn, ReadOnly: true, Timeout: defaultTimeout,
+		}
+	}
+}

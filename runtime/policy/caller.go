@@ -1,0 +1,177 @@
+package policy
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/runtime/fault"
+)
+
+// AnonymousName is how a caller without a token is written.
+const AnonymousName = "anonymous"
+
+// shortToken is the length under which a token could be guessed.
+const shortToken = 16
+
+// Credential is the SHA-256 of a token. The zero value stands for no token.
+type Credential [sha256.Size]byte
+
+// CredentialOf hashes a token, which then need not be kept.
+func CredentialOf(token string) Credential { return sha256.Sum256([]byte(token)) }
+
+// Caller is one token's holder, or the anonymous caller, with all that applies to it.
+type Caller struct {
+	// Name is agent:<name> or anonymous.
+	Name string
+	// UID tells an Agent from one recreated under its name.
+	UID string
+	// Token is the token's name.
+	Token string
+
+	scopes     []v1alpha1.Permission
+	expiresAt  time.Time
+	disabled   bool
+	grants     [][]*Grant // one list for each subject that it is, shared with other callers
+	rateLimits []*rateLimit
+
+	view atomic.Pointer[View]
+}
+
+// Anonymous reports whether the caller sent no token.
+func (c *Caller) Anonymous() bool { return c.Name == AnonymousName }
+
+// Authenticate returns the caller that a credential belongs to. A token that
+// does not work is an error and never means anonymous; if the token is known,
+// its caller comes back beside the error, for the audit log.
+func (s *Snapshot) Authenticate(credential Credential, now time.Time) (*Caller, error) {
+	if credential == (Credential{}) {
+		return s.anonymous, nil
+	}
+	caller := s.callers[credential]
+	if caller == nil || caller.disabled || reached(caller.expiresAt, now) {
+		return caller, fault.New(fault.InvalidToken, "The token is unknown, expired or disabled. Ask the tenant's admin for a new one.")
+	}
+	return caller, nil
+}
+
+func subjectsOf(agent *v1alpha1.Agent) []v1alpha1.Subject {
+	subjects := []v1alpha1.Subject{{Kind: v1alpha1.SubjectAgent, Name: agent.Name}}
+	for _, group := range agent.Spec.Groups {
+		subjects = append(subjects, v1alpha1.Subject{Kind: v1alpha1.SubjectGroup, Name: group})
+	}
+	return subjects
+}
+
+var anonymousSubject = v1alpha1.Subject{Kind: v1alpha1.SubjectAnonymous}
+
+func (c *compilation) indexSubjects() {
+	c.subjects = map[v1alpha1.Subject]bool{anonymousSubject: true}
+	for _, agent := range c.Agents {
+		for _, subject := range subjectsOf(agent) {
+			c.subjects[subject] = true
+		}
+	}
+}
+
+func (c *compilation) warnUnknownSubjects(subjects []v1alpha1.Subject, status *Status) {
+	for i, subject := range subjects {
+		if !c.subjects[subject] {
+			status.warn(fmt.Sprintf("spec.subjects[%d]", i), "no Agent matches %s %q", subject.Kind, subject.Name)
+		}
+	}
+}
+
+// token is one entry of an Agent on its way into the snapshot.
+type token struct {
+	caller     *Caller
+	credential Credential
+	status     *Status
+	field      string
+}
+
+func (c *compilation) compileAgents() {
+	c.snapshot.anonymous = &Caller{Name: AnonymousName, rateLimits: c.rateLimitsFor([]v1alpha1.Subject{anonymousSubject})}
+
+	var tokens []token
+	for _, agent := range c.Agents {
+		tokens = append(tokens, c.compileAgent(agent)...)
+	}
+	uses := make(map[Credential]int, len(tokens))
+	for _, token := range tokens {
+		uses[token.credential]++
+	}
+	c.snapshot.callers = make(map[Credential]*Caller, len(tokens))
+	for _, token := range tokens {
+		// If one holder kept a shared token, deleting that holder would hand it to the other.
+		if uses[token.credential] > 1 {
+			token.status.fault(ReasonConflicted, token.field, "another entry has the same token, so it works for neither; make a new one")
+			continue
+		}
+		c.snapshot.callers[token.credential] = token.caller
+		if _, err := c.snapshot.Authenticate(token.credential, c.now); err == nil {
+			token.status.ActiveTokens++
+		}
+	}
+
+	for _, agent := range c.Agents {
+		switch status := c.report.Statuses[Ref{v1alpha1.KindAgent, agent.Name}]; {
+		case agent.Spec.Disabled:
+			status.conclude(ReasonDisabled, "spec.disabled is true, so every token is refused.")
+		case status.ActiveTokens == 0:
+			status.conclude(ReasonNoTokens, "The agent has no token that works. Run: grantway token create %s --scope PERMISSION", agent.Name)
+		default:
+			status.conclude(ReasonReady, "Active tokens: %d.", status.ActiveTokens)
+		}
+	}
+}
+
+func (c *compilation) compileAgent(agent *v1alpha1.Agent) []token {
+	status := c.newStatus(v1alpha1.KindAgent, agent.Name)
+	subjects := subjectsOf(agent)
+	rateLimits := c.rateLimitsFor(subjects)
+	var grants [][]*Grant
+	for _, subject := range subjects {
+		if held := c.grantsBySubject[subject]; len(held) > 0 {
+			grants = append(grants, held)
+		}
+	}
+
+	var tokens []token
+	for i, spec := range agent.Spec.Tokens {
+		field := fmt.Sprintf("spec.tokens[%d]", i)
+		caller := &Caller{
+			Name: "agent:" + agent.Name, UID: string(agent.UID), Token: spec.Name,
+			scopes: spec.Scopes, expiresAt: c.changesAt(spec.ExpiresAt), disabled: agent.Spec.Disabled,
+			grants: grants, rateLimits: rateLimits,
+		}
+		c.warnUnmatched(spec.Scopes, status, field+".scopes")
+		if reached(caller.expiresAt, c.now) {
+			status.warn(field, "the token %q has expired", spec.Name)
+		}
+		if credential, ok := c.credential(spec, status, field); ok {
+			tokens = append(tokens, token{caller, credential, status, field})
+		}
+	}
+	return tokens
+}
+
+func (c *compilation) credential(spec v1alpha1.Token, status *Status, field string) (Credential, bool) {
+	if spec.SecretKeyRef != nil {
+		text, ok := c.secret(spec.SecretKeyRef, status, field+".secretKeyRef")
+		if ok && len(text) < shortToken {
+			status.warn(field, "the token has fewer than %d characters, so it could be guessed", shortToken)
+		}
+		return CredentialOf(text), ok
+	}
+	sum, err := hex.DecodeString(spec.SHA256)
+	// Hashing an unset shell variable gives the second; a placeholder is often the third.
+	if err != nil || len(sum) != sha256.Size || Credential(sum) == CredentialOf("") || Credential(sum) == (Credential{}) {
+		status.fault(ReasonInvalid, field+".sha256", "this is not the hash of a token; make one with: grantway token create")
+		return Credential{}, false
+	}
+	return Credential(sum), true
+}

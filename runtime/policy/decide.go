@@ -1,0 +1,180 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/runtime/fault"
+	"github.com/grantway/grantway/runtime/rawjson"
+	"github.com/grantway/grantway/runtime/tooldef"
+)
+
+// maxNamedGrants bounds the grants that a grant_ambiguous error names.
+const maxNamedGrants = 20
+
+// Call is what a caller asks of one tool.
+type Call struct {
+	Caller *Caller
+	Tool   *Tool
+	// Arguments loses the gateway's own arguments, and is then what may be forwarded.
+	Arguments *rawjson.Arguments
+	// GrantID picks a grant from outside the arguments, or is "".
+	GrantID string
+	Now     time.Time
+}
+
+// tokenAllows is the first half of the rule: what the caller's token lets it reach.
+func (c *Caller) tokenAllows(tool *Tool) bool {
+	switch tool.Access {
+	case v1alpha1.AccessPublic:
+		return true
+	case accessSignedIn:
+		return !c.Anonymous()
+	default:
+		return covers(c.scopes, tool.Permission)
+	}
+}
+
+// allows is the second half, for a tool that needs a grant.
+func (g *Grant) allows(tool *Tool, now time.Time) bool {
+	return g.active(now) && covers(g.permissions, tool.Permission)
+}
+
+// HasPublicTools reports whether an anonymous caller can do anything at all.
+func (s *Snapshot) HasPublicTools() bool { return s.hasPublic }
+
+// Find returns the named tool if the caller's token reaches it. If the tool
+// exists, it comes back beside any error, for the audit log.
+func (s *Snapshot) Find(caller *Caller, name string) (*Tool, error) {
+	tool := s.tools[name]
+	switch {
+	case tool != nil && caller.tokenAllows(tool):
+		return tool, nil
+	case caller.Anonymous():
+		// The same answer for every name, so that strangers learn none.
+		return tool, Unauthenticated()
+	case tool == nil:
+		return nil, fault.New(fault.UnknownTool, "There is no tool named %.128q. List the tools to see which you can call.", name)
+	default:
+		err := fault.New(fault.InsufficientScope, "The token lacks the scope %q, which %s needs. Use a token that has it.", tool.Permission, name)
+		err.Scope = tool.Permission
+		return tool, err
+	}
+}
+
+// Unauthenticated is the refusal of a caller that needs a token and sent none.
+func Unauthenticated() error {
+	return fault.New(fault.Unauthenticated, "This needs a token. Send it as Authorization: Bearer <token>, or as X-API-Key.")
+}
+
+// Decide finishes what Find began. It returns the one grant that the call runs
+// under, which is nil for a tool that needs none.
+func (call Call) Decide() (*Grant, error) {
+	grantID, err := call.takeGatewayArguments()
+	if err != nil {
+		return nil, err
+	}
+	if call.Tool.Access != v1alpha1.AccessGrant {
+		return nil, call.validate()
+	}
+	covering, err := call.coveringGrants(grantID)
+	if err != nil {
+		return nil, err
+	}
+	if err := call.validate(); err != nil {
+		return nil, err
+	}
+	return call.choose(covering)
+}
+
+// takeGatewayArguments removes the arguments that are not the tool's, and returns the grant that was picked.
+func (call Call) takeGatewayArguments() (string, error) {
+	take := func(name string) any {
+		if _, sent := call.Arguments.Values[name]; !sent || call.Tool.Definition.Declares(name) {
+			return nil
+		}
+		return call.Arguments.Take(name)
+	}
+	take(tooldef.RequestArgument)
+
+	argument := take(tooldef.GrantArgument)
+	picked, isString := argument.(string)
+	switch {
+	case argument == nil || argument == "":
+		return call.GrantID, nil
+	case !isString:
+		return "", fault.New(fault.InvalidArguments, "grant_id must be a string: the name of one of your grants.")
+	case call.GrantID != "" && call.GrantID != picked:
+		return "", fault.New(fault.InvalidArguments, "grant_id and the Grantway-Grant header name different grants. Send only one.")
+	default:
+		return picked, nil
+	}
+}
+
+func (call Call) coveringGrants(grantID string) ([]*Grant, error) {
+	var covering []*Grant
+	found := grantID == ""
+	for grant := range call.Caller.held() {
+		if grantID != "" && grant.Name != grantID {
+			continue
+		}
+		found = found || grant.active(call.Now)
+		if grant.allows(call.Tool, call.Now) {
+			covering = append(covering, grant)
+		}
+	}
+	switch {
+	case !found:
+		return nil, fault.New(fault.GrantNotFound, "You hold no active grant with that grant_id. Leave it out, or pick one of your own.")
+	case len(covering) > 0:
+		return covering, nil
+	case grantID != "":
+		return nil, fault.New(fault.PermissionDenied, "The grant %q does not allow %q. Pick another, or ask its owner to add the permission.", grantID, call.Tool.Permission)
+	default:
+		return nil, fault.New(fault.PermissionDenied, "No active grant allows you %q. Ask an owner to grant it; a retry will not help until then.", call.Tool.Permission)
+	}
+}
+
+func (call Call) validate() error {
+	if err := call.Tool.Definition.Validate(call.Arguments.Values); err != nil {
+		return fault.New(fault.InvalidArguments, "Invalid arguments, so nothing ran. Correct them and call again. %v", err)
+	}
+	return nil
+}
+
+// choose takes the first by name of the grants whose condition holds, unless that would be a guess between owners.
+func (call Call) choose(covering []*Grant) (*Grant, error) {
+	known := facts{args: call.Arguments.Values, tool: call.Tool.Name, caller: call.Caller.Name, now: call.Now}
+	allowing := slices.DeleteFunc(covering, func(g *Grant) bool { return !g.condition.holds(known) })
+	if len(allowing) == 0 {
+		return nil, fault.New(fault.PermissionDenied, "Your grant for %q has a condition that this call does not meet. Change the arguments, or ask the owner.", call.Tool.Permission)
+	}
+	if !severalOwners(allowing) {
+		return slices.MinFunc(allowing, byName), nil
+	}
+
+	allowing = distinct(allowing)
+	var choices []string
+	for _, grant := range allowing[:min(len(allowing), maxNamedGrants)] {
+		choices = append(choices, fmt.Sprintf("%q (owner %q)", grant.Name, grant.Owner))
+	}
+	if more := len(allowing) - len(choices); more > 0 {
+		choices = append(choices, fmt.Sprintf("and %d more", more))
+	}
+	return nil, fault.New(fault.GrantAmbiguous, "Grants of several owners allow this call. Call again with grant_id set to one of: %s.", strings.Join(choices, ", "))
+}
+
+func byName(a, b *Grant) int { return strings.Compare(a.Name, b.Name) }
+
+// distinct sorts grants by name, and drops repeats.
+func distinct(grants []*Grant) []*Grant {
+	slices.SortFunc(grants, byName)
+	return slices.Compact(grants)
+}
+
+func severalOwners(grants []*Grant) bool {
+	return slices.ContainsFunc(grants, func(g *Grant) bool { return g.Owner != grants[0].Owner })
+}

@@ -1,0 +1,95 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/runtime/tooldef"
+)
+
+// Resources is everything that one tenant has declared, already checked against
+// the schema. The compiler only reads it, so it may share objects with a cache.
+type Resources struct {
+	// Tenant is required, with any cluster-wide defaults applied.
+	Tenant  *v1alpha1.Tenant
+	Servers []*v1alpha1.McpServer
+	Agents  []*v1alpha1.Agent
+	Grants  []*v1alpha1.ToolGrant
+	Limits  []*v1alpha1.RateLimitPolicy
+
+	// Secrets holds, by name, the data of the Secrets that resources may name.
+	// In a cluster, those are the ones for which SecretAllowed holds.
+	Secrets map[string]map[string][]byte
+
+	// InCluster is false when the resources come from files.
+	InCluster bool
+	// Services are the Services of the tenant's namespace that select its own pods.
+	Services []Service
+}
+
+// Service is a destination that the egress guard leaves open.
+type Service struct {
+	Name string
+	// ClusterIPs is empty for a headless Service.
+	ClusterIPs []string
+}
+
+// SecretNames returns the names of the Secrets that the resources name, sorted.
+func (r *Resources) SecretNames() []string {
+	var names []string
+	add := func(ref *v1alpha1.SecretKeyRef) {
+		if ref != nil {
+			names = append(names, ref.Name)
+		}
+	}
+	for _, server := range r.Servers {
+		for _, header := range server.Spec.Headers {
+			add(header.SecretKeyRef)
+		}
+	}
+	for _, agent := range r.Agents {
+		for _, token := range agent.Spec.Tokens {
+			add(token.SecretKeyRef)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// SecretAllowed reports whether a tenant's resources may name a Secret of its namespace.
+func SecretAllowed(tenant *v1alpha1.Tenant, name string, labels map[string]string) bool {
+	return labels[v1alpha1.AllowLabel] == "true" && !secretReserved(tenant, name)
+}
+
+// secretReserved reports whether a Secret is the gateway's own, or one that the Tenant names.
+func secretReserved(tenant *v1alpha1.Tenant, name string) bool {
+	route := tenant.Spec.Route
+	return name == v1alpha1.AdminSecretName || route != nil && route.Ingress != nil && route.Ingress.TLSSecretName == name
+}
+
+// Catalog is what a gateway has found out about its servers, by name.
+// A server that is missing from it has not been checked yet.
+type Catalog map[string]Listing
+
+// Listing is what is known of one server. As JSON it keeps the tools' names and
+// drops their definitions, which is all that the operator needs for status.
+type Listing struct {
+	// Generation is that of the McpServer that was last checked.
+	Generation int64 `json:"generation"`
+	// Checked is false until the server has been tried with its current settings.
+	Checked bool `json:"checked"`
+	// Problem says why the last check failed. The tools found earlier stay.
+	Problem string `json:"problem,omitempty"`
+
+	Revision string `json:"revision,omitempty"`
+	// Tools is empty for a source whose tools are declared in its McpServer.
+	Tools    []*tooldef.Definition   `json:"tools,omitempty"`
+	Withheld []v1alpha1.WithheldTool `json:"withheld,omitempty"`
+}
+
+// Observations is what only a running gateway can know. The operator asks for it.
+type Observations struct {
+	Catalog Catalog `json:"catalog"`
+	// UntrustedForwarding is true if X-Forwarded-For has lately come from a proxy that is not trusted.
+	UntrustedForwarding bool `json:"untrustedForwarding,omitempty"`
+}

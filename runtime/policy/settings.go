@@ -1,0 +1,88 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/runtime/egress"
+	"github.com/grantway/grantway/runtime/protocol"
+)
+
+// Settings is the Tenant, with every default filled in.
+type Settings struct {
+	Tenant string
+	// URL has no trailing slash.
+	URL          string
+	Instructions string
+	// Origins are the browser origins that may call, the tenant's own among them.
+	Origins []string
+	// Revisions are those served, newest first.
+	Revisions     []string
+	MaxBatchCalls int
+	// MCPPaths are /mcp and its aliases.
+	MCPPaths       []string
+	MaxStaleness   time.Duration
+	AuditRetention time.Duration
+	Egress         *egress.Policy
+}
+
+func (c *compilation) compileTenant() {
+	spec := c.Tenant.Spec
+	settings := Settings{
+		Tenant:         c.Tenant.Name,
+		URL:            strings.TrimSuffix(spec.URL, "/"),
+		Instructions:   spec.Instructions,
+		MaxBatchCalls:  1,
+		MCPPaths:       append([]string{"/mcp"}, spec.MCP.Aliases...),
+		MaxStaleness:   spec.MaxStaleness.Or(time.Hour),
+		AuditRetention: spec.Audit.Retention.Or(720 * time.Hour),
+		Egress:         c.egressPolicy(),
+	}
+	if spec.MCP.MaxBatchCalls != nil {
+		settings.MaxBatchCalls = int(*spec.MCP.MaxBatchCalls)
+	}
+	for _, revision := range protocol.Revisions {
+		if len(spec.MCP.Versions) == 0 || slices.Contains(spec.MCP.Versions, v1alpha1.Revision(revision)) {
+			settings.Revisions = append(settings.Revisions, revision)
+		}
+	}
+	for _, origin := range append([]string{settings.URL}, spec.AllowedOrigins...) {
+		settings.Origins = append(settings.Origins, canonicalOrigin(origin))
+	}
+	c.snapshot.Settings = settings
+	c.newStatus(v1alpha1.KindTenant, c.Tenant.Name).conclude(ReasonReady, "The settings are in force.")
+}
+
+// canonicalOrigin writes an origin as browsers send it.
+func canonicalOrigin(origin string) string {
+	origin = strings.ToLower(origin)
+	if strings.HasPrefix(origin, "https:") {
+		return strings.TrimSuffix(origin, ":443")
+	}
+	return strings.TrimSuffix(origin, ":80")
+}
+
+// egressPolicy opens the namespace's Services by their addresses, not by the
+// look of a name, which an ExternalName Service could point anywhere.
+func (c *compilation) egressPolicy() *egress.Policy {
+	policy := egress.NewPolicy(c.InCluster)
+	for _, entry := range c.Tenant.Spec.Egress.Allow {
+		policy.Allow(entry)
+	}
+	for _, service := range c.Services {
+		for _, ip := range service.ClusterIPs {
+			policy.Allow(ip)
+		}
+		if len(service.ClusterIPs) == 0 {
+			// A headless Service resolves to its pods, and the cluster's DNS answers these names itself.
+			name := service.Name + "." + c.Tenant.TargetNamespace() + ".svc"
+			for _, host := range []string{name, name + ".cluster.local"} {
+				policy.Allow(host)
+				policy.Allow("*." + host)
+			}
+		}
+	}
+	return policy
+}

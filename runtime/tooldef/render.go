@@ -1,0 +1,69 @@
+package tooldef
+
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/grantway/grantway/runtime/rawjson"
+)
+
+// The arguments that belong to the gateway, unless a tool declares them itself.
+const (
+	GrantArgument   = "grant_id"
+	RequestArgument = "request_id"
+)
+
+const grantSchema = `{"type":"string","description":"The grant to act under, which decides on whose behalf the call is made. Needed when grants of several owners allow the call."}`
+
+// Style is what differs between the lists that show one tool.
+type Style struct {
+	// Legacy keeps to the narrower schemas that revisions before 2026-07-28 allow.
+	Legacy bool
+	// OfferGrant adds the grant_id argument.
+	OfferGrant bool
+}
+
+// Render returns the tool as a list shows it. A description of "" keeps the source's.
+// Everything else stays as the source wrote it, as far as the style allows.
+func (d *Definition) Render(name, description string, style Style) rawjson.Object {
+	tool := slices.Clone(d.members)
+	tool.Set("name", rawjson.String(name))
+	if description != "" {
+		tool.Set("description", rawjson.String(description))
+	}
+	if style.OfferGrant && !d.Declares(GrantArgument) {
+		editProperties(&tool, "inputSchema", func(properties *rawjson.Object) {
+			properties.Set(GrantArgument, jsontext.Value(grantSchema))
+		})
+	}
+	if style.Legacy {
+		if tool.Object("outputSchema").Text("type") != "object" {
+			tool.Delete("outputSchema")
+		}
+		editProperties(&tool, "inputSchema", spellOutBooleans)
+		editProperties(&tool, "outputSchema", spellOutBooleans)
+	}
+	return tool
+}
+
+func editProperties(tool *rawjson.Object, key string, edit func(*rawjson.Object)) {
+	schema := tool.Object(key)
+	properties := schema.Object("properties")
+	if edit(&properties); len(properties) > 0 {
+		schema.Set("properties", properties.JSON())
+		tool.Set(key, schema.JSON())
+	}
+}
+
+// spellOutBooleans replaces the schemas true and false with objects that mean the same.
+func spellOutBooleans(properties *rawjson.Object) {
+	for i, property := range *properties {
+		switch property.Value.Kind() {
+		case 't':
+			(*properties)[i].Value = jsontext.Value(`{}`)
+		case 'f':
+			(*properties)[i].Value = jsontext.Value(`{"not":{}}`)
+		}
+	}
+}
