@@ -1,0 +1,199 @@
+package controllers
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/controllers/owned"
+	"github.com/grantway/grantway/controllers/render"
+	"github.com/grantway/grantway/runtime/policy"
+)
+
+var (
+	namespaceKind  = corev1.SchemeGroupVersion.WithKind("Namespace")
+	secretKind     = corev1.SchemeGroupVersion.WithKind("Secret")
+	replicaSetKind = appsv1.SchemeGroupVersion.WithKind("ReplicaSet")
+	ingressKind    = networkingv1.SchemeGroupVersion.WithKind("Ingress")
+	httpRouteKind  = schema.GroupVersion(gatewayv1.GroupVersion).WithKind("HTTPRoute")
+
+	// The kinds of a gateway's objects, in the order in which they are removed.
+	namespacedKinds = []schema.GroupVersionKind{
+		ingressKind,
+		corev1.SchemeGroupVersion.WithKind("Service"),
+		appsv1.SchemeGroupVersion.WithKind("Deployment"),
+		networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy"),
+		rbacv1.SchemeGroupVersion.WithKind("RoleBinding"),
+		rbacv1.SchemeGroupVersion.WithKind("Role"),
+		corev1.SchemeGroupVersion.WithKind("ServiceAccount"),
+	}
+	clusterKinds = []schema.GroupVersionKind{
+		rbacv1.SchemeGroupVersion.WithKind("ClusterRoleBinding"),
+		rbacv1.SchemeGroupVersion.WithKind("ClusterRole"),
+	}
+)
+
+// obstacle keeps a gateway from serving, and is not cured by trying again at once.
+type obstacle struct{ reason, message string }
+
+func (o *obstacle) Error() string { return o.message }
+
+// gateway is the state of a tenant's gateway after a pass.
+type gateway struct {
+	// status has the Ready reason if the gateway serves, and otherwise says why not.
+	status      policy.Status
+	podIP       string
+	adminSecret types.UID
+}
+
+// deployGateway writes the tenant's objects and finds its pod.
+func (p *pass) deployGateway(ctx context.Context, tenant *v1alpha1.Tenant, secrets []string) gateway {
+	var (
+		state   gateway
+		blocked *obstacle
+		foreign *owned.ForeignError
+	)
+	switch err := p.applyGateway(ctx, tenant, secrets, &state); {
+	case err == nil:
+		state.status.Reason, state.status.Message = policy.ReasonReady, "the gateway serves "+tenant.Spec.URL
+	case errors.As(err, &blocked):
+		state.status.Reason, state.status.Message = blocked.reason, blocked.message
+	case errors.As(err, &foreign):
+		state.status.Reason, state.status.Message = reasonNotOwned, foreign.Error()
+		p.requeueIn(recheckInterval)
+	default:
+		state.status.Reason, state.status.Message = reasonApplyFailed, err.Error()
+		p.fail(err)
+	}
+	return state
+}
+
+// applyGateway stops at the first object that it can't have, since each relies
+// on those before it: a Role must not be bound to someone else's ServiceAccount.
+func (p *pass) applyGateway(ctx context.Context, tenant *v1alpha1.Tenant, secrets []string, state *gateway) error {
+	if err := p.ensureNamespace(ctx, tenant); err != nil {
+		return err
+	}
+	if err := p.ensureVolume(ctx, tenant, &state.status); err != nil {
+		return err
+	}
+	var err error
+	if state.adminSecret, err = p.ensureAdminSecret(ctx, tenant); err != nil {
+		return err
+	}
+	for _, object := range []client.Object{
+		render.ServiceAccount(tenant),
+		render.Role(tenant, secrets),
+		render.RoleBinding(tenant),
+		render.ClusterRole(tenant),
+		render.ClusterRoleBinding(tenant),
+		p.settings.NetworkPolicy(tenant),
+		render.Service(tenant),
+	} {
+		if _, err := p.keeper.Apply(ctx, tenant, object); err != nil {
+			return err
+		}
+	}
+	deployment, err := p.settings.Deployment(tenant, state.adminSecret)
+	if err != nil {
+		return err
+	}
+	applied, err := p.keeper.Apply(ctx, tenant, deployment)
+	if err != nil {
+		return err
+	}
+	var unavailable error
+	state.podIP, unavailable = p.readyPodIP(ctx, tenant, applied.GetUID(), deployment.Spec.Template.Annotations[render.RevisionAnnotation])
+	if err := p.applyRoute(ctx, tenant); err != nil {
+		return err
+	}
+	return unavailable
+}
+
+func (p *pass) ensureNamespace(ctx context.Context, tenant *v1alpha1.Tenant) error {
+	existing := owned.Metadata(namespaceKind)
+	if _, err := p.keeper.Create(ctx, tenant, render.Namespace(tenant), existing); err != nil {
+		return err
+	}
+	if existing.DeletionTimestamp != nil {
+		return &obstacle{reasonNamespaceTerminating, "the namespace is being deleted; it is made anew once it is gone, unless this Tenant is deleted"}
+	}
+	return nil
+}
+
+// ensureVolume only ever grows a claim, because the rest of one is immutable.
+func (p *pass) ensureVolume(ctx context.Context, tenant *v1alpha1.Tenant, status *policy.Status) error {
+	wanted, existing := render.Volume(tenant), &corev1.PersistentVolumeClaim{}
+	if created, err := p.keeper.Create(ctx, tenant, wanted, existing); created || err != nil {
+		return err
+	}
+	if !owned.By(tenant, existing) {
+		return &owned.ForeignError{Kind: "PersistentVolumeClaim", Name: existing.Name}
+	}
+	size, current := wanted.Spec.Resources.Requests.Storage(), existing.Spec.Resources.Requests.Storage()
+	if size.Cmp(*current) <= 0 || existing.Status.Phase != corev1.ClaimBound {
+		return nil
+	}
+	grown := existing.DeepCopy()
+	grown.Spec.Resources.Requests = wanted.Spec.Resources.Requests
+	if err := p.cached.Patch(ctx, grown, client.MergeFrom(existing), client.FieldOwner(owned.Manager)); err != nil {
+		warn(status, "spec.storage.size", fmt.Sprintf("the volume stays at %s: %v", current, err))
+		p.requeueIn(recheckInterval)
+	}
+	return nil
+}
+
+func (p *pass) ensureAdminSecret(ctx context.Context, tenant *v1alpha1.Tenant) (types.UID, error) {
+	wanted, existing := render.AdminSecret(tenant, rand.Text()), owned.Metadata(secretKind)
+	created, err := p.keeper.Create(ctx, tenant, wanted, existing)
+	switch {
+	case created || err != nil:
+		return wanted.UID, err
+	case metav1.IsControlledBy(existing, tenant):
+		return existing.UID, nil
+	case !owned.By(tenant, existing):
+		return "", &owned.ForeignError{Kind: secretKind.Kind, Name: existing.Name}
+	}
+	// A recreated Tenant does not inherit its predecessor's token.
+	if err := p.keeper.Remove(ctx, tenant, secretKind, client.ObjectKeyFromObject(wanted)); err != nil {
+		return "", err
+	}
+	return "", &obstacle{reasonGatewayUnavailable, "the admin Secret of an earlier Tenant is being replaced"}
+}
+
+func (r *reconciler) readAdminToken(ctx context.Context, namespace string) (string, error) {
+	var secret corev1.Secret
+	if err := r.live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: v1alpha1.AdminSecretName}, &secret); err != nil {
+		return "", err
+	}
+	return string(secret.Data[v1alpha1.AdminTokenKey]), nil
+}
+
+// removeGateway deletes what a Tenant's deletion would: all but the namespace and the volume.
+func (p *pass) removeGateway(ctx context.Context, tenant *v1alpha1.Tenant) error {
+	errs := []error{p.removeHTTPRoute(ctx, tenant)}
+	for _, kind := range namespacedKinds {
+		errs = append(errs, p.keeper.Remove(ctx, tenant, kind, p.gatewayKey()))
+	}
+	for _, kind := range clusterKinds {
+		errs = append(errs, p.keeper.Remove(ctx, tenant, kind, client.ObjectKey{Name: render.ClusterRoleName(tenant)}))
+	}
+	errs = append(errs, p.keeper.Remove(ctx, tenant, secretKind, client.ObjectKey{Namespace: p.namespace, Name: v1alpha1.AdminSecretName}))
+	return errors.Join(errs...)
+}
+
+func (p *pass) gatewayKey() client.ObjectKey {
+	return client.ObjectKey{Namespace: p.namespace, Name: render.GatewayName}
+}

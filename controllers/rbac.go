@@ -1,0 +1,37 @@
+package controllers
+
+// The operator's permissions, from which `make generate` writes config/rbac and the chart's roles.
+// It holds all that it gives a gateway, so it needs neither `escalate` nor `bind`.
+
+// Grantway's own kinds. Making a Tenant an owner takes `update` on its finalizers.
+// +kubebuilder:rbac:groups=grantway.dev,resources=tenants;mcpservers;agents;toolgrants;ratelimitpolicies,verbs=get;list;watch
+// +kubebuilder:rbac:groups=grantway.dev,resources=tenants/status;mcpservers/status;agents/status;toolgrants/status;ratelimitpolicies/status,verbs=update
+// +kubebuilder:rbac:groups=grantway.dev,resources=tenants/finalizers,verbs=update
+
+// A gateway's objects, written under one name only.
+// +kubebuilder:rbac:groups="",resources=services;serviceaccounts,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",resources=services;serviceaccounts,resourceNames=grantway-gateway,verbs=create;patch;delete
+// +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch
+// +kubebuilder:rbac:groups=apps,resources=deployments,resourceNames=grantway-gateway,verbs=create;patch;delete
+// +kubebuilder:rbac:groups=networking.k8s.io,resources=ingresses;networkpolicies,verbs=get;list;watch
+// +kubebuilder:rbac:groups=networking.k8s.io,resources=ingresses;networkpolicies,resourceNames=grantway-gateway,verbs=create;patch;delete
+// +kubebuilder:rbac:groups=gateway.networking.k8s.io,resources=httproutes,verbs=get;list;watch
+// +kubebuilder:rbac:groups=gateway.networking.k8s.io,resources=httproutes,resourceNames=grantway-gateway,verbs=create;patch;delete
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;list;watch
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,resourceNames=grantway-gateway,verbs=create;patch;delete
+
+// Those whose names vary, or that are made by a plain create, which RBAC can't confine to a name.
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterroles;clusterrolebindings,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=get;list;watch;create;patch
+// +kubebuilder:rbac:groups="",resources=namespaces;secrets,verbs=get;list;watch;create
+// +kubebuilder:rbac:groups="",resources=secrets,resourceNames=grantway-admin,verbs=delete
+
+// Finding a gateway's pod.
+// +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch
+// +kubebuilder:rbac:groups=apps,resources=replicasets,verbs=list;watch
+
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+// Leader election, in the operator's own namespace.
+// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;create;update,namespace=grantway-system
+// +kubebuilder:rbac:groups="",resources=events,verbs=create;patch,namespace=grantway-system

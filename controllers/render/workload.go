@@ -1,0 +1,178 @@
+package render
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/controllers/owned"
+)
+
+// RevisionAnnotation tells a pod of the Deployment's current template from an earlier one.
+const RevisionAnnotation = "grantway.dev/revision"
+
+const (
+	nonRootID int64 = 65532
+	dataDir         = "/data"
+	adminDir        = "/etc/grantway/admin"
+)
+
+var (
+	defaultVolumeSize = resource.MustParse("1Gi")
+	defaultResources  = &v1alpha1.Resources{Requests: corev1.ResourceList{
+		corev1.ResourceCPU:    resource.MustParse("50m"),
+		corev1.ResourceMemory: resource.MustParse("64Mi"),
+	}}
+)
+
+// Namespace has no owner, so that it outlives the Tenant.
+func Namespace(tenant *v1alpha1.Tenant) *corev1.Namespace {
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: tenant.TargetNamespace()}}
+}
+
+// Volume has no owner, so that it outlives the Tenant. Its labels say whose it is.
+func Volume(tenant *v1alpha1.Tenant) *corev1.PersistentVolumeClaim {
+	storage := tenant.Spec.Storage
+	return &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Name: VolumeName(tenant), Namespace: tenant.TargetNamespace(), Labels: labels(tenant)},
+		Spec: corev1.PersistentVolumeClaimSpec{
+			StorageClassName: unlessZero(storage.ClassName),
+			AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			Resources: corev1.VolumeResourceRequirements{
+				Requests: corev1.ResourceList{corev1.ResourceStorage: cmp.Or(storage.Size, &defaultVolumeSize).DeepCopy()},
+			},
+		},
+	}
+}
+
+// AdminSecret is immutable, so its UID stands for its token. Deleting it rotates the token.
+func AdminSecret(tenant *v1alpha1.Tenant, token string) *corev1.Secret {
+	return &corev1.Secret{
+		ObjectMeta: namespacedMeta(tenant, v1alpha1.AdminSecretName),
+		Immutable:  new(true),
+		Data:       map[string][]byte{v1alpha1.AdminTokenKey: []byte(token)},
+	}
+}
+
+// Deployment runs the gateway. A new admin Secret restarts it.
+func (s *Settings) Deployment(tenant *v1alpha1.Tenant, adminSecret types.UID) (*appsv1.Deployment, error) {
+	pod, err := s.gatewayPod(tenant)
+	if err != nil {
+		return nil, err
+	}
+	revision, err := owned.Digest([]any{pod, adminSecret})
+	if err != nil {
+		return nil, err
+	}
+	return &appsv1.Deployment{
+		ObjectMeta: namespacedMeta(tenant, GatewayName),
+		Spec: appsv1.DeploymentSpec{
+			// The SQLite store has one writer, so any other count is drift, and pods never overlap.
+			Replicas:             new(int32(1)),
+			Strategy:             appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType},
+			RevisionHistoryLimit: new(int32(1)),
+			Selector:             &metav1.LabelSelector{MatchLabels: PodSelector(tenant)},
+			Template: corev1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{Labels: labels(tenant), Annotations: map[string]string{RevisionAnnotation: revision}},
+				Spec:       pod,
+			},
+		},
+	}, nil
+}
+
+func (s *Settings) gatewayPod(tenant *v1alpha1.Tenant) (corev1.PodSpec, error) {
+	container, err := s.gatewayContainer(tenant)
+	if err != nil {
+		return corev1.PodSpec{}, err
+	}
+	pod := corev1.PodSpec{
+		ServiceAccountName:            GatewayName,
+		AutomountServiceAccountToken:  new(true),
+		EnableServiceLinks:            new(false),
+		TerminationGracePeriodSeconds: new(int64(30)), // The gateway drains for up to 20 s.
+		SecurityContext: &corev1.PodSecurityContext{
+			RunAsNonRoot:   new(true),
+			RunAsUser:      new(nonRootID),
+			RunAsGroup:     new(nonRootID),
+			FSGroup:        new(nonRootID),
+			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		},
+		Containers: []corev1.Container{container},
+		Volumes: []corev1.Volume{
+			{Name: "data", VolumeSource: corev1.VolumeSource{
+				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: VolumeName(tenant)},
+			}},
+			{Name: "admin", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: v1alpha1.AdminSecretName}}},
+			{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
+		},
+	}
+	for _, name := range s.ImagePullSecrets {
+		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
+	}
+	return pod, nil
+}
+
+func (s *Settings) gatewayContainer(tenant *v1alpha1.Tenant) (corev1.Container, error) {
+	defaults, err := json.Marshal(s.DefaultsFor(tenant.Name))
+	if err != nil {
+		return corev1.Container{}, fmt.Errorf("encoding the tenant defaults: %w", err)
+	}
+	args := []string{
+		"--tenant", tenant.Name,
+		"--namespace", tenant.TargetNamespace(),
+		// The kubelet expands $(NAME) in arguments, and $$ to $.
+		"--tenant-defaults", strings.ReplaceAll(string(defaults), "$", "$$"),
+		"--data", dataDir,
+		"--listen", fmt.Sprintf(":%d", publicPort),
+		"--ops-listen", fmt.Sprintf(":%d", OpsPort),
+		"--admin-token-file", adminDir + "/" + v1alpha1.AdminTokenKey,
+	}
+	if len(s.TrustedProxies) > 0 {
+		args = append(args, "--trusted-proxies", strings.Join(s.TrustedProxies, ","))
+	}
+	resources := cmp.Or(tenant.Spec.Resources, defaultResources)
+	return corev1.Container{
+		Name:            "gateway",
+		Image:           s.Image,
+		ImagePullPolicy: s.ImagePullPolicy,
+		Command:         []string{"/grantway-gateway"},
+		Args:            args,
+		Ports: []corev1.ContainerPort{
+			{Name: "http", ContainerPort: publicPort, Protocol: corev1.ProtocolTCP},
+			{Name: "ops", ContainerPort: OpsPort, Protocol: corev1.ProtocolTCP},
+		},
+		Resources: corev1.ResourceRequirements{Requests: resources.Requests, Limits: resources.Limits},
+		// The only replica is down while it restarts, so its start is probed often.
+		StartupProbe:   probe("/healthz", 1, 300),
+		ReadinessProbe: probe("/readyz", 2, 5),
+		LivenessProbe:  probe("/healthz", 10, 6),
+		VolumeMounts: []corev1.VolumeMount{
+			{Name: "data", MountPath: dataDir},
+			{Name: "admin", MountPath: adminDir, ReadOnly: true},
+			{Name: "tmp", MountPath: "/tmp"},
+		},
+		SecurityContext: &corev1.SecurityContext{
+			AllowPrivilegeEscalation: new(false),
+			ReadOnlyRootFilesystem:   new(true),
+			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		},
+	}, nil
+}
+
+func probe(path string, periodSeconds, failures int32) *corev1.Probe {
+	return &corev1.Probe{
+		ProbeHandler:     corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: path, Port: intstr.FromString("ops")}},
+		PeriodSeconds:    periodSeconds,
+		TimeoutSeconds:   3,
+		FailureThreshold: failures,
+	}
+}
