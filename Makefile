@@ -3,6 +3,11 @@
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 BIN := $(CURDIR)/bin
+DIST := $(CURDIR)/dist
+
+IMAGE ?= localhost/grantway:dev
+E2E_IMAGE ?= $(IMAGE)
+E2E_UPSTREAM_IMAGE ?= localhost/grantway-e2e-upstream:dev
 
 .PHONY: help
 help: ## List the targets
@@ -16,9 +21,56 @@ build: ## Build the CLI, the gateway and the operator into bin/
 test: ## Run the unit, property and API-server tests
 	assets=$$(hack/envtest-assets.sh); KUBEBUILDER_ASSETS=$$assets go test ./...
 
+.PHONY: vet
+vet: ## Run go vet, the end-to-end tests included
+	go vet -tags e2e ./...
+
+.PHONY: lint
+lint: $(BIN)/golangci-lint $(BIN)/shellcheck $(BIN)/helm ## Lint Go in every module, shell scripts and the chart
+	for module in go.mod hack/*/go.mod; do (cd $$(dirname $$module) && $(BIN)/golangci-lint run ./...); done
+	$(BIN)/shellcheck .ci/run $$(find hack -name '*.sh')
+	$(BIN)/helm lint --strict charts/grantway --set image.repository=grantway
+
 .PHONY: generate
-generate: $(BIN)/controller-gen ## Regenerate code, manifests and reference pages
-	$(BIN)/controller-gen object crd paths=./api/... output:crd:dir=config/crd/bases
+generate: $(BIN)/controller-gen $(BIN)/crd-ref-docs ## Regenerate code, manifests and reference pages
+	hack/generate.sh
+
+.PHONY: verify-generated
+verify-generated: $(BIN)/controller-gen $(BIN)/crd-ref-docs ## Fail if anything generated is stale
+	hack/generate.sh --verify
+
+# $(call archive,NAME,TAG,PACKAGES) writes dist/NAME.tar, an image whose entrypoint is /NAME.
+define archive
+	rm -rf $(DIST)/$(1)
+	CGO_ENABLED=0 GOOS=linux go build -ldflags='-s -w' -o $(DIST)/$(1)/ $(3)
+	$(BIN)/image -tag $(2) -arch $$(go env GOARCH) -programs $(DIST)/$(1) -entrypoint /$(1) -o $(DIST)/$(1).tar
+endef
+
+.PHONY: image-archive
+image-archive: $(BIN)/image ## Write IMAGE to dist/grantway.tar, without a container engine
+	$(call archive,grantway,$(IMAGE),./cmd/...)
+
+.PHONY: e2e-images
+e2e-images: image-archive ## Write the two images that the e2e cluster needs to dist/*.tar
+	$(call archive,upstream,$(E2E_UPSTREAM_IMAGE),./test/e2e/upstream)
+
+# E2E_EXEC is a command that the tests run under, for a cluster in another network namespace.
+.PHONY: e2e
+e2e: $(BIN)/helm ## Test end to end on E2E_KUBECONFIG's cluster, whose Ingress answers at E2E_INGRESS
+	$(if $(and $(E2E_KUBECONFIG),$(E2E_INGRESS)),,$(error set E2E_KUBECONFIG to a disposable cluster's kubeconfig, and E2E_INGRESS to its Ingress's host:port))
+	go build -o $(BIN)/ ./cmd/grantway
+	go test -tags e2e -count=1 -v -timeout 20m -exec '$(E2E_EXEC)' ./test/e2e -args \
+		-cluster '$(abspath $(E2E_KUBECONFIG))' -ingress '$(E2E_INGRESS)' -ingress-class '$(E2E_INGRESS_CLASS)' \
+		-image '$(E2E_IMAGE)' -upstream-image '$(E2E_UPSTREAM_IMAGE)' -bin '$(BIN)'
 
 $(BIN)/controller-gen: hack/tools/go.mod
 	go -C hack/tools build -o $@ sigs.k8s.io/controller-tools/cmd/controller-gen
+
+$(BIN)/crd-ref-docs: hack/tools/go.mod
+	go -C hack/tools build -o $@ github.com/elastic/crd-ref-docs
+
+$(BIN)/image: hack/tools/go.mod hack/tools/image/main.go
+	GOOS= GOARCH= go -C hack/tools build -o $@ ./image
+
+$(BIN)/golangci-lint $(BIN)/helm $(BIN)/shellcheck: hack/install-tool.sh
+	hack/install-tool.sh $(@F)

@@ -16,8 +16,9 @@ esac
 mkdir -p "$bin"
 rm -f "$bin/$tool"
 if command -v micromamba >/dev/null; then
-  micromamba create -q -y -p "$bin/conda/$tool" --override-channels -c conda-forge "$conda"
+  micromamba create --always-copy -q -y -p "$bin/conda/$tool" --override-channels -c conda-forge "$conda"
   ln -s "conda/$tool/bin/$tool" "$bin/$tool"
+  touch "$bin/$tool" # It has its package's date, which make would take as stale.
 elif [[ -n $source ]]; then
   GOBIN=$bin go install "$source"
 elif installed=$(command -v "$tool"); then

@@ -1,0 +1,437 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: mcpservers.grantway.dev
+spec:
+  group: grantway.dev
+  names:
+    categories:
+    - grantway
+    kind: McpServer
+    listKind: McpServerList
+    plural: mcpservers
+    shortNames:
+    - gwserver
+    singular: mcpserver
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.tools
+      name: Tools
+      type: integer
+    - jsonPath: .status.revision
+      name: Revision
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: McpServer is a source of tools.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: McpServerSpec has exactly one source, and says how its tools
+              are offered.
+            properties:
+              access:
+                description: |-
+                  Access is `Grant` (the permission in the token's scopes and in one active grant),
+                  `Token` (the scope alone), `Public` (anyone) or `Hidden` (nobody). Default: `Grant`.
+                enum:
+                - Grant
+                - Token
+                - Public
+                - Hidden
+                type: string
+              caBundle:
+                description: 'CABundle holds the PEM certificates that the upstream''s
+                  must chain to. Default: the system''s.'
+                maxLength: 262144
+                type: string
+              headers:
+                description: Headers are sent with every request to the upstream.
+                items:
+                  description: Header is one header for the upstream.
+                  properties:
+                    name:
+                      description: Name is the header's name.
+                      maxLength: 128
+                      pattern: ^[-!#$%&'*+.^_|~0-9A-Za-z]+$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: the gateway sets this header itself
+                        rule: '!self.matches(''(?i)^(mcp-.*|grantway-.*|content-.*|accept|accept-encoding|connection|expect|host|last-event-id|te|trailer|transfer-encoding|upgrade|traceparent|x-request-id)$'')'
+                    prefix:
+                      description: Prefix goes before the value, such as `"Bearer
+                        "`.
+                      maxLength: 128
+                      type: string
+                    secretKeyRef:
+                      description: SecretKeyRef takes the value from a Secret.
+                      properties:
+                        key:
+                          description: Key is the key within the Secret. White space
+                            around its value is ignored.
+                          maxLength: 253
+                          pattern: ^[-._a-zA-Z0-9]+$
+                          type: string
+                        name:
+                          description: Name is the Secret's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    value:
+                      description: Value is the header's value, for what is not secret.
+                      maxLength: 8192
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of value and secretKeyRef
+                    rule: has(self.value) != has(self.secretKeyRef)
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              maxResultChars:
+                description: 'MaxResultChars cuts a result''s text, never its structured
+                  content. Default: 0, no cut.'
+                format: int32
+                minimum: 0
+                type: integer
+              prefix:
+                description: 'Prefix goes before each tool''s name; `""` for none.
+                  Default: `<name>_`.'
+                maxLength: 32
+                pattern: ^[A-Za-z0-9_-]*$
+                type: string
+              remote:
+                description: Remote is an MCP server that runs elsewhere.
+                properties:
+                  url:
+                    description: URL is the server's MCP endpoint. Credentials belong
+                      in `headers`.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an http or https URL without a user, password
+                        or fragment
+                      rule: self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$') && isURL(self)
+                required:
+                - url
+                type: object
+              sessions:
+                description: Sessions says who shares a session with an upstream that
+                  keeps state.
+                properties:
+                  idleTimeout:
+                    description: 'IdleTimeout ends a session that no call has used
+                      for this long. Default: 30m.'
+                    maxLength: 32
+                    pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a positive duration, such as 90s, 10m or 24h
+                      rule: duration(self) > duration('0s')
+                  maxSessions:
+                    description: 'MaxSessions caps the open sessions. At the cap,
+                      the one idle for longest is ended. Default: 1000.'
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  mode:
+                    description: |-
+                      Mode is `PerCaller` (a session for each caller and owner, and one for each
+                      anonymous call) or `Shared` (one for all). Default: `PerCaller`.
+                    enum:
+                    - PerCaller
+                    - Shared
+                    type: string
+                type: object
+              sql:
+                description: SQL turns statements into tools.
+                properties:
+                  migrations:
+                    description: |-
+                      Migrations are SQL scripts. Each runs once, in order and in a transaction.
+                      Add to the end of the list; a script that has run must not change.
+                    items:
+                      type: string
+                    maxItems: 1000
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  tools:
+                    description: Tools are the statements that callers may run.
+                    items:
+                      description: 'SQLTool is one statement, offered as a tool. Its
+                        result is `{"rows": [...]}`.'
+                      properties:
+                        description:
+                          description: Description tells the model what the tool does.
+                          type: string
+                        inputSchema:
+                          description: 'InputSchema is the JSON Schema of the arguments.
+                            Default: any object.'
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        name:
+                          description: Name is the tool's own name, before the prefix.
+                          maxLength: 128
+                          pattern: ^[A-Za-z0-9_-]+$
+                          type: string
+                        readOnly:
+                          description: ReadOnly runs the statement on a connection
+                            that can't write, and opens the tool to REST `GET`.
+                          type: boolean
+                        statement:
+                          description: |-
+                            Statement is one SQL statement. It binds `:name` from the arguments (NULL if
+                            absent), and `@caller`, `@owner` and `@grant` from the gateway.
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      - statement
+                      type: object
+                    maxItems: 1000
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                required:
+                - tools
+                type: object
+              timeout:
+                description: 'Timeout is the one deadline for a call, on every hop.
+                  Default: 60s.'
+                maxLength: 32
+                pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                type: string
+                x-kubernetes-validations:
+                - message: must be a positive duration, such as 90s, 10m or 24h
+                  rule: duration(self) > duration('0s')
+              toolRules:
+                description: ToolRules change single tools. The first rule that matches
+                  a tool wins.
+                items:
+                  description: ToolRule changes the tools that it matches.
+                  properties:
+                    access:
+                      description: |-
+                        Access is `Grant` (the permission in the token's scopes and in one active grant),
+                        `Token` (the scope alone), `Public` (anyone) or `Hidden` (nobody). Default: `Grant`.
+                      enum:
+                      - Grant
+                      - Token
+                      - Public
+                      - Hidden
+                      type: string
+                    description:
+                      description: Description replaces the tool's description.
+                      type: string
+                    match:
+                      description: Match is the tool's own name. A trailing `*` matches
+                        any rest.
+                      maxLength: 256
+                      minLength: 1
+                      pattern: ^[^*]*\*?$
+                      type: string
+                    maxResultChars:
+                      description: 'MaxResultChars cuts a result''s text, never its
+                        structured content. Default: 0, no cut.'
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    name:
+                      description: Name replaces the tool's own name, before the prefix.
+                      maxLength: 128
+                      pattern: ^[A-Za-z0-9_-]+$
+                      type: string
+                    permission:
+                      description: 'Permission is what the tool needs. Default: `<server>:<the
+                        tool''s own name>`.'
+                      maxLength: 512
+                      pattern: ^[^*\x00-\x1f\x7f]+$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'permissions that start with grantway: belong to
+                          the gateway'
+                        rule: '!self.startsWith(''grantway:'')'
+                    readOnly:
+                      description: ReadOnly opens the tool to REST `GET`. It is the
+                        tenant's word; the upstream's hint never counts.
+                      type: boolean
+                    timeout:
+                      description: 'Timeout is the one deadline for a call, on every
+                        hop. Default: 60s.'
+                      maxLength: 32
+                      pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a positive duration, such as 90s, 10m or
+                          24h
+                        rule: duration(self) > duration('0s')
+                  required:
+                  - match
+                  type: object
+                  x-kubernetes-validations:
+                  - message: name needs a match without '*', or several tools would
+                      share it
+                    rule: '!has(self.name) || !self.match.endsWith(''*'')'
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+            x-kubernetes-validations:
+            - message: 'set exactly one source: remote or sql'
+              rule: has(self.remote) != has(self.sql)
+            - message: headers, caBundle and sessions do not apply to a sql source
+              rule: '!has(self.sql) || !(has(self.headers) || has(self.caBundle) ||
+                has(self.sessions))'
+          status:
+            description: McpServerStatus reports what the gateway found at the source.
+            properties:
+              conditions:
+                description: Conditions holds `Ready`, whose message says what to
+                  do when it is false.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              revision:
+                description: Revision is the protocol revision that the upstream speaks.
+                type: string
+              tools:
+                description: Tools counts the tools that are served.
+                format: int32
+                type: integer
+              warnings:
+                description: Warnings name what is accepted but probably not meant,
+                  such as a permission that matches no tool.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              withheld:
+                description: Withheld lists the first 50 tools that are not served,
+                  each with its reason.
+                items:
+                  description: WithheldTool is a tool that the gateway does not serve.
+                  properties:
+                    name:
+                      description: Name is the tool's own name.
+                      type: string
+                    reason:
+                      description: Reason says why it is withheld.
+                      type: string
+                  required:
+                  - name
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name grantway is kept for the gateway's own permissions
+          rule: self.metadata.name != 'grantway'
+    served: true
+    storage: true
+    subresources:
+      status: {}

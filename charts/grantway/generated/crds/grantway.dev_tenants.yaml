@@ -1,0 +1,392 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: tenants.grantway.dev
+spec:
+  group: grantway.dev
+  names:
+    categories:
+    - grantway
+    kind: Tenant
+    listKind: TenantList
+    plural: tenants
+    shortNames:
+    - gwtenant
+    singular: tenant
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.url
+      name: URL
+      type: string
+    - jsonPath: .status.namespace
+      name: Namespace
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Tenant gives one namespace its own gateway. It belongs to the cluster admin.
+          Of two tenants on one host or namespace, the older wins and the other reports `Conflicted`.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            default: {}
+            description: |-
+              TenantSpec describes a tenant's gateway. A field that is left out takes its
+              value from the chart's `tenantDefaults`, and then from the default given here.
+            properties:
+              allowedOrigins:
+                description: AllowedOrigins are the browser origins that may call,
+                  beside the tenant's own.
+                items:
+                  maxLength: 300
+                  pattern: ^[a-z][-+.a-z0-9]*://[^/?#@*\s]+$
+                  type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: set
+              audit:
+                description: Audit tunes the audit log.
+                properties:
+                  retention:
+                    description: 'Retention is how long records are kept. Default:
+                      720h.'
+                    maxLength: 32
+                    pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a positive duration, such as 90s, 10m or 24h
+                      rule: duration(self) > duration('0s')
+                type: object
+              builtinTools:
+                description: 'BuiltinTools are served to every authenticated caller.
+                  Default: all of them.'
+                items:
+                  description: BuiltinTool is a tool that the gateway itself answers.
+                  enum:
+                  - owner_grants_list
+                  - usage_summary
+                  type: string
+                type: array
+                x-kubernetes-list-type: set
+              egress:
+                description: Egress opens addresses that the gateway otherwise refuses
+                  to dial.
+                properties:
+                  allow:
+                    description: Allow lists host names (`*.` matches subdomains),
+                      addresses and CIDRs.
+                    items:
+                      maxLength: 253
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a lower-case host name, an IP address or
+                          a CIDR, without scheme or port
+                        rule: isIP(self) || isCIDR(self) || self.matches('^([*][.])?([a-z0-9]([-a-z0-9]*[a-z0-9])?[.])*[-a-z0-9]*[a-z][-a-z0-9]*$')
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
+              instructions:
+                description: Instructions is text for the model, sent when a client
+                  connects.
+                maxLength: 32768
+                type: string
+              maxStaleness:
+                description: 'MaxStaleness is how long the gateway serves without
+                  reaching the API server. Default: 1h.'
+                maxLength: 32
+                pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                type: string
+                x-kubernetes-validations:
+                - message: must be a positive duration, such as 90s, 10m or 24h
+                  rule: duration(self) > duration('0s')
+              mcp:
+                description: MCP tunes the MCP endpoint.
+                properties:
+                  aliases:
+                    description: Aliases are more paths for the endpoint, beside `/mcp`.
+                    items:
+                      maxLength: 128
+                      pattern: ^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)+$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: this path belongs to another of the gateway's routes
+                        rule: '!self.matches(''^/(agents[.]json|a2a|dashboard|api/v1/(tools|openapi[.]json|agents?|grants|approvals))(/|$)'')'
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: set
+                  maxBatchCalls:
+                    description: 'MaxBatchCalls caps the `tools/call` entries in a
+                      batch; 0 refuses batches. Default: 1.'
+                    format: int32
+                    maximum: 32
+                    minimum: 0
+                    type: integer
+                  versions:
+                    description: 'Versions are the revisions served. Default: all.'
+                    items:
+                      description: Revision is a revision of the Model Context Protocol.
+                      enum:
+                      - "2025-03-26"
+                      - "2025-06-18"
+                      - "2025-11-25"
+                      - "2026-07-28"
+                      type: string
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
+              namespace:
+                description: |-
+                  Namespace holds the gateway and the tenant's resources. It is created if missing,
+                  and outlives the Tenant. Immutable. Default: the tenant's name.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              resources:
+                description: Resources are the gateway container's requests and limits.
+                properties:
+                  limits:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: Limits cap the container.
+                    type: object
+                  requests:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: Requests are reserved for the container.
+                    type: object
+                type: object
+              route:
+                description: 'Route says how requests reach the gateway. Default:
+                  an Ingress of the default class.'
+                properties:
+                  httpRoute:
+                    description: HTTPRoute routes through the Gateway API.
+                    properties:
+                      parentRefs:
+                        description: ParentRefs are the Gateways that the route attaches
+                          to.
+                        items:
+                          description: ParentRef has the shape of the Gateway API's
+                            ParentReference.
+                          properties:
+                            group:
+                              description: 'Group is the parent''s API group. Default:
+                                `gateway.networking.k8s.io`.'
+                              type: string
+                            kind:
+                              description: 'Kind is the parent''s kind. Default: `Gateway`.'
+                              type: string
+                            name:
+                              description: Name is the parent's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: 'Namespace is the parent''s namespace.
+                                Default: the tenant''s.'
+                              type: string
+                            port:
+                              description: Port picks the listeners on one port.
+                              format: int32
+                              maximum: 65535
+                              minimum: 1
+                              type: integer
+                            sectionName:
+                              description: SectionName picks one listener.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        maxItems: 32
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - parentRefs
+                    type: object
+                  ingress:
+                    description: Ingress routes through an Ingress.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations are set on the Ingress.
+                        type: object
+                      className:
+                        description: 'ClassName is the IngressClass. Default: the
+                          cluster''s default class.'
+                        maxLength: 253
+                        type: string
+                      tlsSecretName:
+                        description: TLSSecretName is the certificate's Secret in
+                          the tenant's namespace. No other resource may name it.
+                        maxLength: 253
+                        type: string
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of ingress and httpRoute
+                  rule: has(self.ingress) != has(self.httpRoute)
+              storage:
+                description: Storage is the volume that holds the store. It outlives
+                  the Tenant.
+                properties:
+                  className:
+                    description: 'ClassName is the StorageClass, read when the volume
+                      is first made. Default: the cluster''s default class.'
+                    maxLength: 253
+                    type: string
+                  size:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: 'Size can grow if the class allows it, and never
+                      shrinks. Default: 1Gi.'
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                type: object
+              url:
+                description: 'URL is the public base URL, without a path. Default:
+                  `<name>.<the chart''s domain>`.'
+                maxLength: 300
+                type: string
+                x-kubernetes-validations:
+                - message: must be http(s)://host[:port] in lower case, without a
+                    path
+                  rule: self.matches('^https?://[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*(:[0-9]{1,5})?/?$')
+            type: object
+            x-kubernetes-validations:
+            - message: namespace is immutable
+              rule: has(self.__namespace__) == has(oldSelf.__namespace__) && (!has(self.__namespace__)
+                || self.__namespace__ == oldSelf.__namespace__)
+          status:
+            description: TenantStatus reports on the tenant's gateway.
+            properties:
+              conditions:
+                description: Conditions holds `Ready`, whose message says what to
+                  do when it is false.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              namespace:
+                description: Namespace is the namespace in force.
+                type: string
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              url:
+                description: URL is the public base URL in force.
+                type: string
+              warnings:
+                description: Warnings name what is accepted but probably not meant,
+                  such as a permission that matches no tool.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: 'a Tenant''s name must be a DNS label: at most 63 of a-z, 0-9 and
+            ''-'''
+          rule: self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')
+    served: true
+    storage: true
+    subresources:
+      status: {}

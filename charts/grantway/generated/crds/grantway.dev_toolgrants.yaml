@@ -1,0 +1,238 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: toolgrants.grantway.dev
+spec:
+  group: grantway.dev
+  names:
+    categories:
+    - grantway
+    kind: ToolGrant
+    listKind: ToolGrantList
+    plural: toolgrants
+    shortNames:
+    - gwgrant
+    singular: toolgrant
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.owner
+      name: Owner
+      type: string
+    - jsonPath: .spec.permissions
+      name: Permissions
+      type: string
+    - jsonPath: .spec.expiresAt
+      name: Expires
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          ToolGrant lets callers use tools on an owner's behalf. A call runs under one
+          grant, and grants never combine. Its name is the `grant_id`. Deleting it revokes it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ToolGrantSpec says who may do what, for whom and when.
+            properties:
+              condition:
+                description: |-
+                  Condition is a CEL expression over `args`, `tool`, `caller` and `now`.
+                  An error, or anything but `true`, denies the call. It hides nothing from lists.
+                maxLength: 4096
+                minLength: 1
+                type: string
+              expiresAt:
+                description: 'ExpiresAt is when the grant ends. Default: never.'
+                format: date-time
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                type: string
+              notBefore:
+                description: 'NotBefore is when the grant starts. Default: at once.'
+                format: date-time
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                type: string
+              owner:
+                description: 'Owner is on whose behalf the callers act. Immutable.
+                  Default: the tenant''s name.'
+                maxLength: 253
+                pattern: ^[^\x00-\x20\x7f]([^\x00-\x1f\x7f]*[^\x00-\x20\x7f])?$
+                type: string
+              permissions:
+                description: Permissions are what the grant allows.
+                items:
+                  description: |-
+                    Permission names what a tool needs, by default `<server>:<the tool's own name>`.
+                    A trailing `*` matches any rest.
+                  maxLength: 512
+                  minLength: 1
+                  pattern: ^[^*\x00-\x1f\x7f]*\*?$
+                  type: string
+                maxItems: 1000
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: atomic
+              revoked:
+                description: Revoked ends the grant and keeps its record.
+                type: boolean
+              subjects:
+                description: Subjects are the callers.
+                items:
+                  description: Subject selects callers.
+                  properties:
+                    kind:
+                      description: Kind is `Agent`, `Group` or, in a RateLimitPolicy,
+                        `Anonymous`.
+                      enum:
+                      - Agent
+                      - Group
+                      - Anonymous
+                      type: string
+                    name:
+                      description: Name is the Agent's or the group's name.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                  required:
+                  - kind
+                  type: object
+                  x-kubernetes-validations:
+                  - message: name is required, except for kind Anonymous, which takes
+                      none
+                    rule: has(self.name) != (self.kind == 'Anonymous')
+                maxItems: 256
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - message: 'anonymous callers can''t hold a grant; set access: Public
+                    on the tool instead'
+                  rule: self.all(s, s.kind != 'Anonymous')
+            required:
+            - permissions
+            - subjects
+            type: object
+            x-kubernetes-validations:
+            - message: owner is immutable
+              rule: has(self.owner) == has(oldSelf.owner) && (!has(self.owner) ||
+                self.owner == oldSelf.owner)
+            - fieldPath: .expiresAt
+              message: must be after notBefore
+              rule: '!has(self.notBefore) || !has(self.expiresAt) || self.notBefore
+                < self.expiresAt'
+          status:
+            description: ToolGrantStatus reports whether a grant is in force.
+            properties:
+              conditions:
+                description: Conditions holds `Ready`, whose message says what to
+                  do when it is false.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              owner:
+                description: Owner is the owner in force.
+                type: string
+              warnings:
+                description: Warnings name what is accepted but probably not meant,
+                  such as a permission that matches no tool.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

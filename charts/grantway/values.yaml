@@ -1,0 +1,45 @@
+# One image holds the operator and the gateway. Build it from the Dockerfile.
+image:
+  repository: "" # required
+  tag: "" # default: the chart's appVersion
+  pullPolicy: IfNotPresent
+  # Names of pull Secrets, which must exist in the release's namespace and in each tenant's.
+  pullSecrets: []
+
+# A Tenant without a url is served at <scheme>://<name>.<domain>.
+domain: ""
+scheme: https
+
+# A Tenant's spec, for each field that a Tenant leaves out. A change restarts every gateway.
+tenantDefaults: {}
+#  route:
+#    ingress: {className: traefik}
+#  storage: {size: 5Gi}
+
+# The CIDRs of the ingress controller's pods. X-Forwarded-For counts only from these.
+trustedProxies: []
+
+# Who may reach a gateway, as lists of NetworkPolicy peers.
+networkPolicy:
+  # The public port. Empty means everyone.
+  clients: []
+  # The port of /metrics, beside the operator.
+  scrapers: []
+  #  - namespaceSelector:
+  #      matchLabels: {kubernetes.io/metadata.name: monitoring}
+
+crds:
+  # False if the CRDs are applied some other way, from config/crd.
+  install: true
+
+operator:
+  # One replica leads, and the others stand by.
+  replicas: 1
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 512Mi}
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
