@@ -165,6 +165,7 @@ type Sessions struct {
 
 	// MaxSessions caps the open sessions. At the cap, the one idle for longest is ended. Default: 1000.
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	MaxSessions int32 `json:"maxSessions,omitempty"`
 
@@ -198,6 +199,7 @@ type ToolSettings struct {
 
 	// MaxResultChars cuts a result's text, never its structured content. Default: 0, no cut.
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	MaxResultChars *int32 `json:"maxResultChars,omitempty"`
 }

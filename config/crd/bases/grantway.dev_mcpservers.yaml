@@ -131,6 +131,7 @@ spec:
                 description: 'MaxResultChars cuts a result''s text, never its structured
                   content. Default: 0, no cut.'
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               prefix:
@@ -171,6 +172,7 @@ spec:
                     description: 'MaxSessions caps the open sessions. At the cap,
                       the one idle for longest is ended. Default: 1000.'
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   mode:
@@ -275,6 +277,7 @@ spec:
                       description: 'MaxResultChars cuts a result''s text, never its
                         structured content. Default: 0, no cut.'
                       format: int32
+                      maximum: 2147483647
                       minimum: 0
                       type: integer
                     name:
