@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +15,9 @@ import (
 type Settings struct {
 	Tenant string
 	// URL has no trailing slash.
-	URL          string
+	URL string
+	// Host is the URL's host name.
+	Host         string
 	Instructions string
 	// Origins are the browser origins that may call, the tenant's own among them.
 	Origins []string
@@ -39,6 +42,9 @@ func (c *compilation) compileTenant() {
 		MaxStaleness:   spec.MaxStaleness.Or(time.Hour),
 		AuditRetention: spec.Audit.Retention.Or(720 * time.Hour),
 		Egress:         c.egressPolicy(),
+	}
+	if parsed, err := url.Parse(settings.URL); err == nil {
+		settings.Host = parsed.Hostname()
 	}
 	if spec.MCP.MaxBatchCalls != nil {
 		settings.MaxBatchCalls = int(*spec.MCP.MaxBatchCalls)

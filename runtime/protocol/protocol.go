@@ -1,7 +1,11 @@
 // Package protocol holds what MCP prescribes for clients and servers alike.
 package protocol
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/grantway/grantway/runtime/rawjson"
+)
 
 // The revisions. As dates, they compare in order.
 const (
@@ -62,3 +66,12 @@ type Error struct {
 
 // Error leaves the message out: a peer wrote it, and may have repeated a credential in it.
 func (e *Error) Error() string { return "JSON-RPC error " + strconv.Itoa(e.Code) }
+
+// Version is the release, stamped by the linker.
+var Version = "dev"
+
+// Implementation is how the gateway introduces itself, to clients and upstreams alike.
+var Implementation = rawjson.Object{
+	{Key: "name", Value: rawjson.String("grantway")},
+	{Key: "version", Value: rawjson.String(Version)},
+}.JSON()

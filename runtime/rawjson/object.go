@@ -3,6 +3,7 @@ package rawjson
 import (
 	"slices"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -130,3 +131,16 @@ func AppendArray[T any](dst []byte, items []T, appendItem func([]byte, T) []byte
 func Array(elements []jsontext.Value) jsontext.Value {
 	return AppendArray(nil, elements, func(dst []byte, element jsontext.Value) []byte { return append(dst, element...) })
 }
+
+// Marshal returns one of the gateway's own values as JSON, the same each time.
+// Such a value always has a JSON form, so there is no error to return.
+func Marshal(value any) jsontext.Value {
+	text, err := json.Marshal(value, json.Deterministic(true), Verbatim)
+	if err != nil {
+		panic(err)
+	}
+	return text
+}
+
+// Verbatim lets raw values pass through the JSON library as they were written.
+var Verbatim = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))

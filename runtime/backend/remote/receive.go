@@ -1,0 +1,185 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/grantway/grantway/runtime/backend"
+	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/runtime/rawjson"
+	"github.com/grantway/grantway/runtime/upstream"
+)
+
+const (
+	// minResumeDelay keeps a server that hangs up at once from spinning the gateway.
+	minResumeDelay = 100 * time.Millisecond
+
+	// codeServerError is what the TypeScript SDK's servers give for a session that they don't know.
+	codeServerError = -32000
+)
+
+// pending is a request that awaits its response.
+type pending struct {
+	id       jsontext.Value
+	over     link
+	identity *backend.Identity
+}
+
+func (p *pending) answeredBy(m *protocol.Message) bool {
+	return m.Method == "" && (bytes.Equal(m.ID, p.id) || m.ID == nil && m.Error != nil)
+}
+
+// statusError is an HTTP failure. It quotes no body, which could repeat a credential.
+type statusError struct{ status int }
+
+func (e *statusError) Error() string {
+	text := fmt.Sprintf("the server answered HTTP %d %s", e.status, http.StatusText(e.status))
+	switch e.status {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return text + "; check the credentials in spec.headers"
+	case http.StatusNotFound, http.StatusMethodNotAllowed:
+		return text + "; check that the url is its MCP endpoint"
+	}
+	return text
+}
+
+// Is makes a 4xx count as not run: the server turned the request away.
+func (e *statusError) Is(target error) bool {
+	return target == backend.ErrNotRun && e.status >= 400 && e.status < 500
+}
+
+func statusOf(err error) int {
+	if failure, ok := errors.AsType[*statusError](err); ok {
+		return failure.status
+	}
+	return 0
+}
+
+// turnedAway reports whether the server no longer knows the request's session or revision.
+func turnedAway(err error) bool {
+	status := statusOf(err)
+	return status == http.StatusBadRequest || status == http.StatusNotFound
+}
+
+// receive reads the response to a request, as JSON or from a stream, and ends the exchange.
+func (s *Server) receive(ctx context.Context, exchange *upstream.Exchange, p *pending) (*backend.Result, error) {
+	buffer, status := rawjson.NewBuffer(), exchange.Status()
+	var response protocol.Message
+	var err error
+	if status == http.StatusOK && exchange.HasMediaType("text/event-stream") {
+		response, err = s.readStream(ctx, exchange, p, buffer)
+	} else {
+		response, err = readBody(exchange, p, buffer)
+	}
+
+	switch {
+	case status != http.StatusOK && (err != nil || !ownError(status, &response, p)):
+		err = &statusError{status}
+	case err == nil && response.Error != nil:
+		err = response.Error
+	case err == nil:
+		return &backend.Result{Object: response.Result, Buffer: buffer}, nil
+	}
+	buffer.Release()
+	return nil, err
+}
+
+// ownError reports whether an HTTP failure carries the method's own error, as a
+// modern server's does, and not a complaint about the session, headers or revision.
+func ownError(status int, response *protocol.Message, p *pending) bool {
+	if response.Error == nil || response.ID == nil {
+		return false
+	}
+	switch response.Error.Code {
+	case protocol.CodeInvalidRequest, protocol.CodeHeaderMismatch, protocol.CodeUnsupportedVersion, codeServerError:
+		return false
+	}
+	return status == http.StatusBadRequest || status == http.StatusNotFound && p.over.session == ""
+}
+
+func readBody(exchange *upstream.Exchange, p *pending, buffer *rawjson.Buffer) (protocol.Message, error) {
+	defer exchange.Close()
+	if err := buffer.Fill(exchange, backend.MaxResultBytes); err != nil {
+		return protocol.Message{}, err
+	}
+	response, err := parse(buffer)
+	if err == nil && !p.answeredBy(&response) {
+		err = protocol.ErrNotJSONRPC
+	}
+	return response, err
+}
+
+// readStream follows a stream to the response. If the server hangs up early
+// and has numbered its events, it asks for the rest.
+func (s *Server) readStream(ctx context.Context, exchange *upstream.Exchange, p *pending, buffer *rawjson.Buffer) (protocol.Message, error) {
+	lastID, retry := "", minResumeDelay
+	for {
+		events := protocol.NewEventReader(exchange, backend.MaxResultBytes)
+		events.LastID, events.Retry = lastID, retry
+		response, err := s.awaitResponse(ctx, events, p, buffer)
+		if err == nil {
+			exchange.Drain()
+			return response, nil
+		}
+		exchange.Close()
+		lastID, retry = events.LastID, max(events.Retry, minResumeDelay)
+		if errors.Is(err, rawjson.ErrTooLong) {
+			return response, err
+		}
+		if lastID == "" || protocol.Modern(p.over.revision) {
+			return response, errors.New("the server's stream ended before its reply")
+		}
+
+		select {
+		case <-ctx.Done():
+			return response, ctx.Err()
+		case <-time.After(retry):
+		}
+		exchange = s.newExchange(http.MethodGet, p.over, p.identity)
+		exchange.SetHeader("Last-Event-Id", lastID)
+		if exchange.Send(ctx, nil) != nil || exchange.Status() != http.StatusOK {
+			exchange.Close()
+			// The cause is left out on purpose: it would say that the call has not run.
+			return response, errors.New("the server's stream ended before its reply, and could not be resumed")
+		}
+	}
+}
+
+func (s *Server) awaitResponse(ctx context.Context, events *protocol.EventReader, p *pending, buffer *rawjson.Buffer) (protocol.Message, error) {
+	for {
+		if _, err := events.Next(buffer); err != nil {
+			return protocol.Message{}, err
+		}
+		message, err := parse(buffer)
+		switch {
+		case err != nil: // a keep-alive of the server's own making
+		case p.answeredBy(&message):
+			return message, nil
+		case message.Method != "" && message.ID != nil:
+			s.answer(ctx, p, &message)
+		}
+	}
+}
+
+// answer replies to the server's own request at once, so that the call does not wait for its timeout.
+func (s *Server) answer(ctx context.Context, p *pending, question *protocol.Message) {
+	reply := protocol.Message{ID: question.ID}
+	if question.Method != "ping" {
+		reply.Error = &protocol.Error{Code: protocol.CodeMethodNotFound, Message: "The gateway does not relay this request."}
+	}
+	_ = s.tell(ctx, p.over, p.identity, &reply) // if it is lost, the call times out
+}
+
+func parse(buffer *rawjson.Buffer) (protocol.Message, error) {
+	if !utf8.Valid(buffer.Bytes) {
+		buffer.Bytes = bytes.ToValidUTF8(buffer.Bytes, []byte("\uFFFD"))
+	}
+	return protocol.ParseMessage(buffer.Bytes)
+}

@@ -1,0 +1,87 @@
+package call
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/runtime/backend"
+	"github.com/grantway/grantway/runtime/fault"
+	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/runtime/rawjson"
+	"github.com/grantway/grantway/runtime/store"
+)
+
+const defaultUsageDays = 7
+
+func (r *Request) builtin(ctx context.Context, tool *policy.Tool, args rawjson.Arguments) (*backend.Result, error) {
+	var answer any
+	var err error
+	switch v1alpha1.BuiltinTool(tool.Name) {
+	case v1alpha1.OwnerGrantsList:
+		answer = r.ownerGrants()
+	case v1alpha1.UsageSummary:
+		answer, err = r.usageSummary(ctx, args)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return backend.Structured(rawjson.Marshal(answer)), nil
+}
+
+type grantList struct {
+	Grants []listedGrant `json:"grants"`
+}
+
+type listedGrant struct {
+	GrantID     string     `json:"grant_id"`
+	Owner       string     `json:"owner"`
+	Permissions []string   `json:"permissions"`
+	ExpiresAt   *time.Time `json:"expires_at"`
+	Condition   string     `json:"condition,omitempty"`
+}
+
+func (r *Request) ownerGrants() grantList {
+	var list grantList
+	view := r.State.View(r.Caller, r.now)
+	for _, grant := range view.Grants {
+		listed := listedGrant{GrantID: grant.Name, Owner: grant.Owner, Permissions: view.Permissions(grant), Condition: grant.Condition()}
+		if !grant.ExpiresAt.IsZero() {
+			listed.ExpiresAt = new(grant.ExpiresAt.UTC())
+		}
+		list.Grants = append(list.Grants, listed)
+	}
+	return list
+}
+
+type usageSummary struct {
+	Caller  string        `json:"caller"`
+	Days    int64         `json:"days"`
+	Calls   int64         `json:"calls"`
+	Failed  int64         `json:"failed"`
+	Credits int64         `json:"credits"`
+	Tools   []store.Usage `json:"tools"`
+}
+
+func (r *Request) usageSummary(ctx context.Context, args rawjson.Arguments) (usageSummary, error) {
+	summary := usageSummary{Caller: r.Caller.Name, Days: defaultUsageDays}
+	if days, ok := args.Values["days"].(json.Number); ok {
+		summary.Days = rawjson.Number(days).(int64) // the schema has bounded it
+	}
+
+	r.pipeline.Audit.Flush(ctx) // so that the caller's last call counts
+	usage, err := r.pipeline.Store.Usage(ctx, r.Caller.Name, r.now.UTC().AddDate(0, 0, 1-int(summary.Days)))
+	if err != nil {
+		return summary, fault.New(fault.StoreUnavailable, "The gateway can't reach its store. Retry shortly.").Because(err)
+	}
+	for _, tool := range usage {
+		summary.Calls += tool.Calls
+		summary.Failed += tool.Failed
+		summary.Credits += tool.Credits
+		if tool.Tool != "" {
+			summary.Tools = append(summary.Tools, tool)
+		}
+	}
+	return summary, nil
+}

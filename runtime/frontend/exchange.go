@@ -1,0 +1,111 @@
+package frontend
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/grantway/grantway/runtime/call"
+	"github.com/grantway/grantway/runtime/fault"
+	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/runtime/rawjson"
+)
+
+const (
+	// MaxRequestBytes is the largest request body.
+	MaxRequestBytes = 8 << 20
+
+	// A reply too large for the socket's buffer must be read within this time.
+	writeTimeout = time.Minute
+	smallReply   = 16 << 10
+)
+
+// Header values that every reply shares.
+var (
+	jsonType = []string{"application/json"}
+	noStore  = []string{"no-store"}
+	noSniff  = []string{"nosniff"}
+)
+
+// Exchange is one HTTP request on its way through an interface.
+type Exchange struct {
+	call.Request
+	HTTP   *http.Request
+	Writer http.ResponseWriter
+	// Lifetime is the context for a call that goes on if its client hangs up.
+	Lifetime context.Context
+
+	body *rawjson.Buffer
+}
+
+func (x *Exchange) release() { x.body.Release() }
+
+// Header returns a request header by its canonical name. Repeats are joined, so they can't match any one value.
+func (x *Exchange) Header(name string) string { return strings.Join(x.HTTP.Header[name], ", ") }
+
+// GrantID is the grant that the request's header picks, or "".
+func (x *Exchange) GrantID() string { return x.Header("Grantway-Grant") }
+
+// Body reads up to limit bytes of the request, which last as long as the exchange.
+func (x *Exchange) Body(limit int) ([]byte, error) {
+	x.body = rawjson.NewBuffer()
+	err := rawjson.ErrTooLong
+	if x.HTTP.ContentLength <= int64(limit) {
+		err = x.body.Fill(x.HTTP.Body, limit)
+	}
+	switch {
+	case errors.Is(err, rawjson.ErrTooLong):
+		return nil, fault.New(fault.TooLarge, "A request may be %d MiB at most.", MaxRequestBytes>>20)
+	case err != nil:
+		return nil, fault.New(fault.InvalidRequest, "The request's body broke off, or came too slowly.")
+	}
+	return bytes.TrimPrefix(x.body.Bytes, []byte("\ufeff")), nil
+}
+
+// Reply sends the JSON that write appends.
+func (x *Exchange) Reply(status int, write func([]byte) []byte) {
+	reply := rawjson.NewBuffer()
+	defer reply.Release()
+	reply.Bytes = write(reply.Bytes)
+
+	header := x.Writer.Header()
+	header["Content-Type"], header["Cache-Control"], header["X-Content-Type-Options"] = jsonType, noStore, noSniff
+	header["Content-Length"] = []string{strconv.Itoa(len(reply.Bytes))}
+	if len(reply.Bytes) > smallReply {
+		_ = http.NewResponseController(x.Writer).SetWriteDeadline(time.Now().Add(writeTimeout))
+	}
+	x.Writer.WriteHeader(status)
+	_, _ = x.Writer.Write(reply.Bytes) // a client that has left needs no answer
+}
+
+// SetErrorHeaders sets the headers that go with an error.
+func (x *Exchange) SetErrorHeaders(failure *fault.Error) {
+	const challenge = `Bearer realm="grantway"`
+	header := x.Writer.Header()
+	switch failure.Code {
+	case fault.Unauthenticated:
+		header.Set("WWW-Authenticate", challenge)
+	case fault.InvalidToken:
+		header.Set("WWW-Authenticate", challenge+`, error="invalid_token"`)
+	case fault.InsufficientScope:
+		header.Set("WWW-Authenticate", challenge+`, error="insufficient_scope", scope=`+strconv.QuoteToASCII(failure.Scope))
+	case fault.RateLimited:
+		header.Set("Retry-After", strconv.Itoa(failure.RetrySeconds()))
+	default:
+	}
+}
+
+// AppendTools appends a caller's tools, as every list of them shows them.
+func AppendTools(dst []byte, view *policy.View, legacy bool) []byte {
+	style := view.Style(legacy)
+	return rawjson.AppendArray(dst, view.Tools, func(dst []byte, tool *policy.Tool) []byte { return append(dst, tool.JSON(style)...) })
+}
+
+// Unreadable is the error for a body that is not the JSON that it should be.
+func Unreadable(err error) *fault.Error {
+	return fault.New(fault.InvalidRequest, "The request can't be read: %.300s.", strings.TrimPrefix(err.Error(), "jsontext: "))
+}

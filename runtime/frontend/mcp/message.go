@@ -1,0 +1,166 @@
+package mcp
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/grantway/grantway/runtime/fault"
+	"github.com/grantway/grantway/runtime/frontend"
+	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/runtime/rawjson"
+)
+
+const (
+	maxBatchEntries = 32
+	maxIDLength     = 1024
+)
+
+// message is a client's JSON-RPC message. Only what is read into it can be forwarded.
+type message struct {
+	id         jsontext.Value
+	version    string
+	method     string
+	isResponse bool
+
+	name      string
+	arguments rawjson.Arguments
+	// params holds the other parameters.
+	params rawjson.Object
+	meta   rawjson.Object
+
+	// invalid says why well-formed JSON is no valid message.
+	invalid error
+}
+
+var errBatchTooLong = errors.New("too many entries")
+
+// parse reads a body once, strictly. What it has read comes back beside any error.
+func parse(body []byte) (messages []*message, batch bool, err error) {
+	err = rawjson.Read(body, func(r *rawjson.Reader) error {
+		next := func() error {
+			if len(messages) == maxBatchEntries {
+				return errBatchTooLong
+			}
+			m := &message{}
+			messages = append(messages, m)
+			return m.read(r)
+		}
+		if batch = r.Kind() == '['; batch {
+			return r.Array(next)
+		}
+		return next()
+	})
+	switch {
+	case errors.Is(err, errBatchTooLong):
+		err = fault.New(fault.BatchTooLarge, "A batch may have %d entries.", maxBatchEntries)
+	case errors.Is(err, rawjson.ErrLimit):
+		err = frontend.Unreadable(err)
+	case err != nil:
+		err = &rpcError{fault: frontend.Unreadable(err), code: protocol.CodeParse}
+	}
+	return messages, batch, err
+}
+
+func (m *message) read(r *rawjson.Reader) error {
+	err := m.note(r.Object(func(key []byte) (err error) {
+		switch string(key) {
+		case "jsonrpc":
+			m.version, err = r.String()
+		case "id":
+			m.id, err = r.Raw()
+		case "method":
+			m.method, err = r.String()
+		case "params":
+			err = m.readParams(r)
+		case "result", "error":
+			m.isResponse = true
+			err = r.Skip()
+		default:
+			m.refuseLookalike(key, "jsonrpc", "id", "method", "params")
+			err = r.Skip()
+		}
+		return m.note(err)
+	}))
+
+	switch {
+	case m.id != nil && !validID(m.id):
+		m.id = nil
+		m.refuse(errors.New("id must be a string or an integer"))
+	case m.version != "2.0":
+		m.refuse(errors.New(`jsonrpc must be "2.0"`))
+	case m.isResponse == (m.method != ""):
+		m.refuse(errors.New("a message has either a method, or a result or error"))
+	case m.id == nil && !m.isResponse && !strings.HasPrefix(m.method, "notifications/"):
+		m.refuse(fmt.Errorf("%.100q is a request, so it needs an id", m.method))
+	case m.isCall() && m.name == "":
+		m.refuse(errors.New("tools/call needs params.name"))
+	}
+	return err
+}
+
+func (m *message) readParams(r *rawjson.Reader) error {
+	if r.Kind() == 'n' {
+		return r.Skip()
+	}
+	return r.Object(func(key []byte) (err error) {
+		if r.Kind() == 'n' {
+			return r.Skip()
+		}
+		switch string(key) {
+		case "name":
+			m.name, err = r.String()
+		case "arguments":
+			m.arguments, err = r.Arguments()
+		case "_meta":
+			m.meta = rawjson.Object{}
+			err = r.Object(func(key []byte) error { return keep(r, &m.meta, key) })
+		default:
+			m.refuseLookalike(key, "name", "arguments", "_meta")
+			err = keep(r, &m.params, key)
+		}
+		return m.note(err)
+	})
+}
+
+func keep(r *rawjson.Reader, object *rawjson.Object, key []byte) error {
+	value, err := r.Capture(r.Skip)
+	*object = append(*object, rawjson.Member{Key: string(key), Value: value})
+	return err
+}
+
+// note keeps a value of the wrong kind as the message's fault and reads on, so that the reply can carry its id.
+func (m *message) note(err error) error {
+	if mismatch, ok := errors.AsType[*rawjson.KindError](err); ok {
+		m.refuse(mismatch)
+		return nil
+	}
+	return err
+}
+
+func (m *message) refuse(cause error) {
+	if m.invalid == nil {
+		m.invalid = frontend.Unreadable(cause)
+	}
+}
+
+// refuseLookalike refuses "Name" for "name": whoever sent it, or reads it on the way, takes it for the real one.
+func (m *message) refuseLookalike(key []byte, known ...string) {
+	for _, name := range known {
+		if strings.EqualFold(string(key), name) {
+			m.refuse(fmt.Errorf("keys are case-sensitive, so %q must be %q", key, name))
+		}
+	}
+}
+
+func validID(id jsontext.Value) bool {
+	return len(id) <= maxIDLength && (id.Kind() == '"' || id.Kind() == '0' && !bytes.ContainsAny(id, ".eE"))
+}
+
+func (m *message) isCall() bool { return m.method == "tools/call" }
+
+// needsReply is false for a valid notification or response.
+func (m *message) needsReply() bool { return m.invalid != nil || m.id != nil && !m.isResponse }

@@ -1,0 +1,148 @@
+// Package rest serves the tools as plain HTTP routes, and the documents that describe them.
+package rest
+
+import (
+	"bytes"
+	"cmp"
+	"net/http"
+	"strings"
+
+	"github.com/grantway/grantway/runtime/call"
+	"github.com/grantway/grantway/runtime/fault"
+	"github.com/grantway/grantway/runtime/frontend"
+	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/runtime/rawjson"
+)
+
+const (
+	toolsPath   = "/api/v1/tools"
+	openAPIPath = "/api/v1/openapi.json"
+	agentsPath  = "/agents.json"
+)
+
+// API is the REST interface.
+type API struct{}
+
+// Name implements frontend.Interface.
+func (API) Name() string { return "rest" }
+
+// Serve implements frontend.Interface.
+func (api API) Serve(x *frontend.Exchange) {
+	var err error
+	switch path := strings.TrimSuffix(x.HTTP.URL.Path, "/"); {
+	case path == toolsPath:
+		err = list(x, appendToolList)
+	case path == openAPIPath:
+		err = list(x, appendOpenAPI)
+	case path == agentsPath:
+		err = list(x, appendAgentsDocument)
+	case strings.HasPrefix(path, toolsPath+"/"):
+		err = callTool(x, path[len(toolsPath)+1:])
+	default:
+		err = fault.New(fault.NotFound, "There is no such route. %s%s describes this gateway.", x.State.Settings.URL, agentsPath)
+	}
+	if err != nil {
+		api.Fail(x, err)
+	}
+}
+
+// Fail implements frontend.Interface.
+func (API) Fail(x *frontend.Exchange, err error) {
+	failure := fault.From(err)
+	x.SetErrorHeaders(failure)
+	x.Reply(failure.Code.Status(), func(dst []byte) []byte {
+		dst = rawjson.Object{
+			{Key: "code", Value: rawjson.String(failure.Code)},
+			{Key: "status", Value: rawjson.Marshal(failure.Code.Status())},
+			{Key: "message", Value: rawjson.String(failure.Message)},
+		}.Append(append(dst, `{"ok":false,"error":`...))
+		return closeEnvelope(dst, x)
+	})
+}
+
+const openEnvelope = `{"ok":true,"data":`
+
+func closeEnvelope(dst []byte, x *frontend.Exchange) []byte {
+	return append(rawjson.AppendString(append(dst, `,"meta":{"request_id":`...), x.ID), "}}\n"...)
+}
+
+func wrongMethod(x *frontend.Exchange, allow, reason string) error {
+	x.Writer.Header().Set("Allow", allow)
+	return fault.New(fault.MethodNotAllowed, "%s", reason)
+}
+
+func list(x *frontend.Exchange, document func([]byte, *frontend.Exchange, *policy.View) []byte) error {
+	if x.HTTP.Method != http.MethodGet && x.HTTP.Method != http.MethodHead {
+		return wrongMethod(x, "GET, HEAD", "This route takes GET.")
+	}
+	view, err := x.List(x.HTTP.Context())
+	if err == nil {
+		x.Reply(http.StatusOK, func(dst []byte) []byte { return document(dst, x, view) })
+	}
+	return err
+}
+
+func appendToolList(dst []byte, x *frontend.Exchange, view *policy.View) []byte {
+	return closeEnvelope(frontend.AppendTools(append(dst, openEnvelope...), view, false), x)
+}
+
+func callTool(x *frontend.Exchange, name string) error {
+	var body []byte
+	if x.HTTP.Method == http.MethodPost {
+		// The body is read before the decision, which is then as fresh as can be, and only for a caller who may get one.
+		err := x.Authenticate()
+		if err == nil && x.Caller.Anonymous() && !x.State.HasPublicTools() {
+			err = policy.Unauthenticated()
+		}
+		if err == nil {
+			body, err = x.Body(frontend.MaxRequestBytes)
+		}
+		if err != nil {
+			x.Refuse(name, fault.From(err).Code)
+			return err
+		}
+	}
+
+	result, err := x.Call(x.HTTP.Context(), call.Call{Tool: name, GrantID: x.GrantID(), Arguments: func(tool *policy.Tool) (rawjson.Arguments, error) {
+		return arguments(x, tool, body)
+	}})
+	if err != nil {
+		return err
+	}
+	defer result.Release()
+	if result.IsError() {
+		return fault.New(fault.ToolFailed, "%s", cmp.Or(result.Message(), string(result.Get("structuredContent")), "The tool failed."))
+	}
+
+	x.Reply(http.StatusOK, func(dst []byte) []byte {
+		dst = append(dst, openEnvelope...)
+		if structured := result.Get("structuredContent"); structured != nil && structured.Kind() != 'n' {
+			dst = append(dst, structured...)
+		} else {
+			dst = rawjson.Object{{Key: "content", Value: result.Get("content")}}.Append(dst)
+		}
+		return closeEnvelope(dst, x)
+	})
+	return nil
+}
+
+func arguments(x *frontend.Exchange, tool *policy.Tool, body []byte) (rawjson.Arguments, error) {
+	switch method := x.HTTP.Method; {
+	case method == http.MethodGet && tool.ReadOnly:
+		return fromQuery(x.HTTP.URL.RawQuery, tool.Definition)
+	case method != http.MethodPost && tool.ReadOnly:
+		return rawjson.Arguments{}, wrongMethod(x, "GET, POST", "This tool takes GET or POST.")
+	case method != http.MethodPost:
+		return rawjson.Arguments{}, wrongMethod(x, http.MethodPost, "This tool is not read-only, so it takes POST.")
+	case x.HTTP.URL.RawQuery != "":
+		// Ignoring ?grant_id= would run the call for another owner.
+		return rawjson.Arguments{}, fault.New(fault.InvalidRequest, "With POST the arguments go in the body, as a JSON object, and not in the query.")
+	case len(bytes.TrimSpace(body)) == 0:
+		return rawjson.NoArguments(), nil
+	}
+	args, err := rawjson.ParseArguments(body)
+	if err != nil {
+		return args, frontend.Unreadable(err)
+	}
+	return args, nil
+}

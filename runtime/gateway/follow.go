@@ -1,0 +1,99 @@
+package gateway
+
+import (
+	"context"
+	"net"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/runtime/call"
+	"github.com/grantway/grantway/runtime/policy"
+)
+
+// firstDiscovery is how long the start waits for servers that have never been listed.
+// Clients list once when they connect, and should not find the list empty.
+const firstDiscovery = 2 * time.Second
+
+func (g *gateway) publish(resources policy.Resources) {
+	if resources.Tenant.Spec.URL == "" {
+		resources.Tenant = resources.Tenant.WithDefaults(v1alpha1.TenantSpec{URL: LocalURL(g.Listener)})
+	}
+	g.resources.Store(&resources)
+	select {
+	case g.published <- struct{}{}:
+	default: // the next compile takes the newest, so a burst costs one
+	}
+}
+
+// LocalURL is where this machine reaches a listener.
+func LocalURL(listener net.Listener) string {
+	address := listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		return "http://localhost:" + strconv.Itoa(address.Port)
+	}
+	return "http://" + address.String()
+}
+
+// follow recompiles on every change, and closes synced when there is something to serve.
+func (g *gateway) follow(ctx context.Context, synced chan<- struct{}) {
+	var compiler policy.Compiler
+	var last policy.Report
+	var patience <-chan time.Time
+	markSynced := sync.OnceFunc(func() { close(synced) })
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-patience:
+			markSynced()
+			continue
+		case <-g.published:
+		case <-g.catalog.Changed():
+		}
+
+		listings := g.catalog.Listings()
+		snapshot, report := compiler.Compile(*g.resources.Load(), listings, time.Now())
+		g.guard.Set(snapshot.Settings.Egress)
+		g.pipeline.Swap(&call.State{Snapshot: snapshot, Backends: g.catalog.Sync(ctx, snapshot.Servers)})
+		g.logChanges(last, report)
+		last = report
+
+		if patience == nil {
+			patience = time.After(firstDiscovery)
+		}
+		if allListed(snapshot.Servers, listings) {
+			markSynced()
+		}
+	}
+}
+
+func allListed(servers []*policy.Server, listings policy.Catalog) bool {
+	for _, server := range servers {
+		if listing := listings[server.Name]; server.Source != nil && !listing.Checked && len(listing.Tools) == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// logChanges says what a standalone gateway has no status to say: faults, and how its servers fare.
+func (g *gateway) logChanges(before, after policy.Report) {
+	for ref, status := range after.Statuses {
+		if len(status.Faults) == 0 && (ref.Kind != v1alpha1.KindMcpServer || status.Reason == policy.ReasonPending) {
+			continue
+		}
+		if old := before.Statuses[ref]; old != nil && old.Message == status.Message {
+			continue
+		}
+		log := g.Log.WithValues("kind", ref.Kind, "name", ref.Name)
+		log.Info(status.Message, "reason", status.Reason)
+		for _, tool := range status.Withheld {
+			log.Info("A tool is withheld", "tool", tool.Name, "reason", tool.Reason)
+		}
+		for _, warning := range status.Warnings {
+			log.Info("Warning: " + warning.String())
+		}
+	}
+}

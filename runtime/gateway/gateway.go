@@ -1,0 +1,153 @@
+// Package gateway puts the parts of one tenant's gateway together, and runs them.
+package gateway
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/grantway/grantway/runtime/audit"
+	"github.com/grantway/grantway/runtime/backend"
+	"github.com/grantway/grantway/runtime/backend/remote"
+	"github.com/grantway/grantway/runtime/backend/sqltools"
+	"github.com/grantway/grantway/runtime/call"
+	"github.com/grantway/grantway/runtime/catalog"
+	"github.com/grantway/grantway/runtime/egress"
+	"github.com/grantway/grantway/runtime/limit"
+	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/runtime/store"
+)
+
+const upkeepInterval = time.Minute
+
+// Version is the release.
+var Version = protocol.Version
+
+// Source delivers a tenant's resources.
+type Source interface {
+	// Run calls publish with all of them after the first full sync and after each change, until ctx ends.
+	Run(ctx context.Context, publish func(policy.Resources)) error
+	// LostContact returns the time since which changes may have been missed, or zero. It must be cheap.
+	LostContact() time.Time
+}
+
+// Options are a gateway's surroundings.
+type Options struct {
+	Tenant string
+	Source Source
+	// Listener is the public port. OpsListener, which may be nil, has probes, metrics and admin routes.
+	Listener, OpsListener net.Listener
+	DataDir               string
+	TrustedProxies        []netip.Prefix
+	AdminTokenFile        string
+
+	Log logr.Logger
+	// Stdout takes the audit records that the store does not.
+	Stdout io.Writer
+	// OnReady, if set, is called when the gateway starts to serve.
+	OnReady func()
+}
+
+type gateway struct {
+	Options
+	store    *store.Store
+	catalog  *catalog.Catalog
+	pipeline *call.Pipeline
+	guard    egress.Guard
+	registry *prometheus.Registry
+
+	resources atomic.Pointer[policy.Resources]
+	published chan struct{}
+	ready     atomic.Bool
+}
+
+// Run serves until ctx ends. It then lets calls finish, and writes every audit record before it returns.
+func Run(ctx context.Context, options Options) (err error) {
+	defer func() {
+		_ = options.Listener.Close()
+		if options.OpsListener != nil {
+			_ = options.OpsListener.Close()
+		}
+	}()
+	// What a call needs must outlive ctx, since calls go on while the gateway drains.
+	lasting := context.WithoutCancel(ctx)
+
+	g := &gateway{Options: options, published: make(chan struct{}, 1)}
+	if g.store, err = store.Open(lasting, g.DataDir, g.Tenant); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, g.store.Close()) }()
+	if g.catalog, err = catalog.New(lasting, g.openBackend, g.store, g.Log); err != nil {
+		return err
+	}
+	defer g.catalog.Close()
+
+	g.registry = g.newRegistry()
+	g.pipeline = &call.Pipeline{
+		Limiter: limit.New(g.store), Audit: audit.NewLog(g.store, g.Stdout, g.Log), Store: g.store,
+		Metrics: call.NewMetrics(g.registry), Log: g.Log, LostContact: g.Source.LostContact,
+	}
+	defer func() { err = errors.Join(err, g.pipeline.Limiter.Close(lasting)) }()
+
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	background, stopBackground := context.WithCancel(lasting)
+	defer stopBackground()
+	serving, stopServing := context.WithCancel(ctx)
+	defer stopServing()
+
+	sourceErr, synced := make(chan error, 1), make(chan struct{})
+	workers.Go(func() {
+		sourceErr <- g.Source.Run(background, g.publish)
+		stopServing() // a gateway that can't hear of revocations must not go on
+	})
+	workers.Go(func() { g.follow(background, synced) })
+	workers.Go(func() { g.pipeline.Audit.Run(background) })
+	workers.Go(func() { g.keepUp(background, synced) })
+
+	err = g.serve(serving, synced)
+	select {
+	case failure := <-sourceErr:
+		return errors.Join(err, failure)
+	default:
+		return err
+	}
+}
+
+// openBackend is the one place that knows every kind of source.
+func (g *gateway) openBackend(server *policy.Server) (backend.Backend, error) {
+	if server.Source.SQL != nil {
+		return sqltools.New(server.Name, server.Source.SQL, g.DataDir)
+	}
+	return remote.New(server.Source, &g.guard)
+}
+
+// keepUp stops the store and the limiter from growing without end.
+func (g *gateway) keepUp(ctx context.Context, synced <-chan struct{}) {
+	select {
+	case <-synced:
+	case <-ctx.Done():
+		return
+	}
+	for {
+		now := time.Now()
+		err := errors.Join(g.pipeline.Limiter.Sweep(ctx, now), g.store.Prune(ctx, now, g.pipeline.State().Settings.AuditRetention))
+		if err != nil && ctx.Err() == nil {
+			g.Log.Error(err, "Can't prune the store")
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(upkeepInterval):
+		}
+	}
+}

@@ -1,0 +1,42 @@
+package gateway
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+)
+
+var (
+	serverUp = prometheus.NewDesc("grantway_server_up", "1 if the server answered its last check.", []string{"server"}, nil)
+	staleFor = prometheus.NewDesc("grantway_policy_stale_seconds", "How long the API server has been out of reach; 0 while it is not.", nil, nil)
+)
+
+func (g *gateway) newRegistry() *prometheus.Registry {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), health{g})
+	return registry
+}
+
+// health reports how the gateway's surroundings fare, as of each scrape.
+type health struct{ *gateway }
+
+func (health) Describe(descriptions chan<- *prometheus.Desc) {
+	descriptions <- serverUp
+	descriptions <- staleFor
+}
+
+func (h health) Collect(metrics chan<- prometheus.Metric) {
+	for server, listing := range h.catalog.Listings() {
+		up := 0.0
+		if listing.Checked && listing.Problem == "" {
+			up = 1
+		}
+		metrics <- prometheus.MustNewConstMetric(serverUp, prometheus.GaugeValue, up, server)
+	}
+	stale := 0.0
+	if lost := h.Source.LostContact(); !lost.IsZero() {
+		stale = time.Since(lost).Seconds()
+	}
+	metrics <- prometheus.MustNewConstMetric(staleFor, prometheus.GaugeValue, stale)
+}
