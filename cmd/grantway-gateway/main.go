@@ -1,0 +1,70 @@
+// Command grantway-gateway is one tenant's gateway, as the operator runs it in a pod.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"github.com/grantway/grantway/cli/proxyflag"
+	"github.com/grantway/grantway/runtime/gateway"
+	"github.com/grantway/grantway/runtime/source/cluster"
+)
+
+func main() {
+	log := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, nil))
+	klog.SetLogger(log)
+	if err := run(log); err != nil {
+		log.Error(err, "The gateway stopped")
+		os.Exit(1)
+	}
+}
+
+func run(log logr.Logger) error {
+	tenant := cluster.Options{Log: log}
+	options := gateway.Options{Log: log, Stdout: os.Stdout}
+	flag.StringVar(&tenant.Tenant, "tenant", "", "the Tenant's name")
+	flag.StringVar(&tenant.Namespace, "namespace", "", "the tenant's namespace")
+	flag.Func("tenant-defaults", "a Tenant spec as `JSON`, for the fields that the Tenant leaves out", func(value string) error {
+		return json.Unmarshal([]byte(value), &tenant.TenantDefaults)
+	})
+	flag.Var((*proxyflag.Prefixes)(&options.TrustedProxies), "trusted-proxies", proxyflag.Usage)
+	flag.StringVar(&options.DataDir, "data", "/data", "the folder that holds the store")
+	flag.StringVar(&options.AdminTokenFile, "admin-token-file", "", "the file with the token that opens the admin routes")
+	listen := flag.String("listen", ":8080", "the address for MCP and REST")
+	opsListen := flag.String("ops-listen", ":9090", "the address for health, metrics and the admin routes")
+	flag.Parse()
+	if tenant.Tenant == "" || tenant.Namespace == "" {
+		return errors.New("--tenant and --namespace are required")
+	}
+	options.Tenant = tenant.Tenant
+
+	config, err := rest.InClusterConfig()
+	if err != nil {
+		return fmt.Errorf("this command runs in a pod; elsewhere, use `grantway serve`: %w", err)
+	}
+	if options.Source, err = cluster.New(config, tenant); err != nil {
+		return err
+	}
+	if options.Listener, err = net.Listen("tcp", *listen); err != nil {
+		return err
+	}
+	if options.OpsListener, err = net.Listen("tcp", *opsListen); err != nil {
+		return err
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	return gateway.Run(ctx, options)
+}
