@@ -1,0 +1,134 @@
+package files
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/runtime/backend/sqltools"
+	"github.com/grantway/grantway/runtime/policy"
+)
+
+// manifest is a resource that has passed its schema.
+type manifest struct {
+	Place
+	ref    policy.Ref
+	object metav1.Object
+}
+
+var newObject = map[string]func() metav1.Object{
+	v1alpha1.KindTenant:          func() metav1.Object { return &v1alpha1.Tenant{} },
+	v1alpha1.KindMcpServer:       func() metav1.Object { return &v1alpha1.McpServer{} },
+	v1alpha1.KindAgent:           func() metav1.Object { return &v1alpha1.Agent{} },
+	v1alpha1.KindToolGrant:       func() metav1.Object { return &v1alpha1.ToolGrant{} },
+	v1alpha1.KindRateLimitPolicy: func() metav1.Object { return &v1alpha1.RateLimitPolicy{} },
+	kindSecret:                   func() metav1.Object { return &corev1.Secret{} },
+}
+
+// otherCoreKinds are listed so that a misspelt Secret is not taken for one of them.
+var otherCoreKinds = []string{
+	"ConfigMap", "Endpoints", "LimitRange", "Namespace", "PersistentVolume", "PersistentVolumeClaim",
+	"Pod", "PodTemplate", "ReplicationController", "ResourceQuota", "Service", "ServiceAccount",
+}
+
+// CheckText returns what is wrong with one file's text, whatever other files hold.
+func CheckText(ctx context.Context, file string, text []byte) Findings {
+	_, findings := readManifests(ctx, file, text)
+	return findings
+}
+
+// readManifests returns those of a file's resources that pass their schema, and what is wrong with the file.
+func readManifests(ctx context.Context, file string, text []byte) (manifests []*manifest, findings Findings) {
+	documents, findings := readDocuments(file, text)
+	if len(documents) == 0 && len(findings) == 0 {
+		return nil, Findings{{Severity: Warning, Place: Place{File: file}, Message: "holds no resources"}}
+	}
+	for _, document := range documents {
+		raw := unstructured.Unstructured{Object: document.fields}
+		m := &manifest{Place: document.Place, ref: policy.Ref{Kind: raw.GetKind(), Name: raw.GetName()}}
+		if isForeign(raw.GetAPIVersion(), raw.GetKind()) {
+			findings = append(findings, m.findings(Note, policy.Finding{Message: "ignored: the gateway does not read this kind"})...)
+			continue
+		}
+
+		object, faults := decode(ctx, raw)
+		if m.object = object; object != nil {
+			manifests = append(manifests, m)
+		}
+		if server, ok := object.(*v1alpha1.McpServer); ok && server.Spec.SQL != nil {
+			faults = sqltools.Check(ctx, server.Spec.SQL)
+		}
+		findings = append(findings, m.findings(Fault, faults...)...)
+	}
+	return manifests, findings
+}
+
+// isForeign reports whether a manifest is plainly meant for something else, and not a slip of the hand.
+func isForeign(apiVersion, kind string) bool {
+	if apiVersion == "v1" {
+		return slices.Contains(otherCoreKinds, kind)
+	}
+	return kind != "" && newObject[kind] == nil &&
+		strings.Contains(apiVersion, "/") && !strings.Contains(strings.ToLower(apiVersion), "grantway")
+}
+
+// decode returns either the typed object or its faults.
+func decode(ctx context.Context, raw unstructured.Unstructured) (metav1.Object, []policy.Finding) {
+	kind := raw.GetKind()
+	if faults := checkType(raw.GetAPIVersion(), kind); faults != nil {
+		return nil, faults
+	}
+	faults := checkMetadata(raw.Object)
+	if kind == kindSecret {
+		faults = append(faults, checkSecret(raw.Object)...)
+	} else {
+		faults = append(faults, schemas()[kind].check(ctx, raw.Object)...)
+	}
+	if len(faults) > 0 {
+		return nil, faults
+	}
+
+	object := newObject[kind]()
+	text, err := json.Marshal(raw.Object)
+	if err == nil {
+		err = json.Unmarshal(text, object)
+	}
+	if err != nil {
+		return nil, []policy.Finding{{Message: err.Error()}}
+	}
+	return object, nil
+}
+
+func checkType(apiVersion, kind string) []policy.Finding {
+	want := v1alpha1.GroupVersion.String()
+	if kind == kindSecret {
+		want = "v1"
+	}
+	switch {
+	case newObject[kind] == nil:
+		kinds := strings.Join(slices.Sorted(maps.Keys(newObject)), ", ")
+		return []policy.Finding{{Field: "kind", Message: fmt.Sprintf("must be one of %s, or a List with items", kinds)}}
+	case apiVersion != want:
+		return []policy.Finding{{Field: "apiVersion", Message: "must be " + want}}
+	}
+	return nil
+}
+
+func (m *manifest) findings(severity Severity, remarks ...policy.Finding) (findings Findings) {
+	for _, remark := range remarks {
+		findings = append(findings, Finding{severity, m.Place, m.ref, remark.Field, remark.Message})
+	}
+	return findings
+}
+
+func (m *manifest) fault(field, format string, args ...any) Finding {
+	return Finding{Fault, m.Place, m.ref, field, fmt.Sprintf(format, args...)}
+}
