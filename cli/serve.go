@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+
+	"github.com/grantway/grantway/cli/proxyflag"
+	"github.com/grantway/grantway/runtime/gateway"
+)
+
+const defaultListen = "127.0.0.1:8080"
+
+func newServeCommand() *cobra.Command {
+	var (
+		paths             []string
+		listen, opsListen string
+		options           gateway.Options
+	)
+	cmd := &cobra.Command{
+		Use:   "serve -f PATH...",
+		Short: "Run a gateway from files, without a cluster",
+		Long: `Run one tenant's gateway from manifests, and reload them when they change.
+
+A bad file stops the start. If a file goes bad later, its Agents and ToolGrants
+are withdrawn, and its other resources keep their last good form.`,
+		Example: `  grantway serve -f config/samples/links
+  grantway serve -f /etc/grantway --listen :8080 --data /var/lib/grantway --trusted-proxies 10.0.0.0/8`,
+		RunE: func(cmd *cobra.Command, morePaths []string) error {
+			options.Log, options.Stdout = newLogger(cmd, slog.LevelInfo), cmd.OutOrStdout()
+			source, err := openFiles(cmd.Context(), slices.Concat(paths, morePaths), cmd.ErrOrStderr(), options.Log)
+			if err != nil {
+				return err
+			}
+			options.Source, options.Tenant = source, source.Initial().Tenant.Name
+
+			if options.Listener, err = listenOn(listen, "--listen"); err != nil {
+				return err
+			}
+			if opsListen != "" {
+				if options.OpsListener, err = listenOn(opsListen, "--ops-listen"); err != nil {
+					return err
+				}
+			}
+			options.OnReady = func() {
+				fmt.Fprintf(cmd.ErrOrStderr(), "Serving tenant %s at %s/mcp\n", options.Tenant, localURL(options.Listener))
+			}
+			return gateway.Run(cmd.Context(), options)
+		},
+	}
+	addPathsFlag(cmd, &paths)
+	flags := cmd.Flags()
+	flags.StringVar(&listen, "listen", defaultListen, "`ADDR` for MCP and REST")
+	flags.StringVar(&opsListen, "ops-listen", "127.0.0.1:9090", "`ADDR` for /healthz, /readyz and /metrics; empty for none")
+	flags.StringVar(&options.DataDir, "data", "grantway-data", "`DIR` that holds counters, the audit log and the databases of sql tools")
+	flags.Var((*proxyflag.Prefixes)(&options.TrustedProxies), "trusted-proxies", proxyflag.Usage)
+	return cmd
+}
+
+func newLogger(cmd *cobra.Command, level slog.Level) logr.Logger {
+	return logr.FromSlogHandler(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+}
+
+func listenOn(address, flag string) (net.Listener, error) {
+	// To net.Listen, an empty address means every interface.
+	if address == "" {
+		return nil, fmt.Errorf("%s needs an address, such as %s", flag, defaultListen)
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)
+	}
+	return listener, nil
+}
+
+// localURL is where this machine reaches the listener.
+func localURL(listener net.Listener) string {
+	address := *listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return "http://" + address.String()
+}
