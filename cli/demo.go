@@ -108,6 +108,15 @@ func completeSample(ctx context.Context, manifests string) (map[string]string, e
 	return tokens, os.WriteFile(filepath.Join(manifests, "tenant.yaml"), []byte(demoTenant), 0o600)
 }
 
+// localURL is where this machine reaches the listener.
+func localURL(listener net.Listener) string {
+	address := *listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return "http://" + address.String()
+}
+
 // programPath runs this program from any folder, even if it was started by `go run`.
 func programPath() string {
 	if absolute, err := filepath.Abs(os.Args[0]); err == nil && filepath.Base(os.Args[0]) != os.Args[0] {

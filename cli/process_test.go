@@ -47,7 +47,7 @@ func start(t *testing.T, ready string, args ...string) *process {
 		}
 	})
 	p.awaitOutput(t, ready)
-	p.url = regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(p.printed()[max(0, strings.Index(p.printed(), "erving ")):])
+	p.url = regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(p.printed())
 	return p
 }
 

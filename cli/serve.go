@@ -46,9 +46,6 @@ are withdrawn, and its other resources keep their last good form.`,
 					return err
 				}
 			}
-			options.OnReady = func() {
-				fmt.Fprintf(cmd.ErrOrStderr(), "Serving tenant %s at %s/mcp\n", options.Tenant, localURL(options.Listener))
-			}
 			return gateway.Run(cmd.Context(), options)
 		},
 	}
@@ -75,13 +72,4 @@ func listenOn(address, flag string) (net.Listener, error) {
 		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)
 	}
 	return listener, nil
-}
-
-// localURL is where this machine reaches the listener.
-func localURL(listener net.Listener) string {
-	address := *listener.Addr().(*net.TCPAddr)
-	if address.IP.IsUnspecified() {
-		address.IP = net.IPv4(127, 0, 0, 1)
-	}
-	return "http://" + address.String()
 }

@@ -26,7 +26,7 @@ func serveSample(t *testing.T) (*process, string) {
 	must(t, os.CopyFS(filepath.Join(folder, "links"), os.DirFS("../config/samples/links")))
 	t.Chdir(folder)
 	token := run(t, "grantway", "token", "create", "scout", "--scope", "*", "-f", "links/agents.yaml")
-	return start(t, "Serving tenant default", "serve", "-f", ".", "--listen", "127.0.0.1:0", "--ops-listen", "127.0.0.1:0"), token
+	return start(t, "Serving tenant=default", "serve", "-f", ".", "--listen", "127.0.0.1:0", "--ops-listen", "127.0.0.1:0"), token
 }
 
 func auditRecords(t *testing.T, filters ...string) (records []audit.Record) {

@@ -15,7 +15,7 @@ type Prefixes []netip.Prefix
 
 // Set adds a comma-separated list, which may be empty.
 func (p *Prefixes) Set(list string) error {
-	for _, text := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
+	for text := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
 		prefix, err := netip.ParsePrefix(text)
 		if err != nil {
 			return fmt.Errorf("%q is not a CIDR, such as 10.0.0.0/8 or 10.1.2.3/32", text)
