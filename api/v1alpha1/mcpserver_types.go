@@ -2,7 +2,6 @@ package v1alpha1
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // McpServer is a source of tools.
@@ -26,18 +25,27 @@ type McpServer struct {
 }
 
 // McpServerSpec has exactly one source, and says how its tools are offered.
-// +kubebuilder:validation:XValidation:rule="has(self.remote) != has(self.sql)",message="set exactly one source: remote or sql"
+// +kubebuilder:validation:XValidation:rule="[has(self.remote), has(self.hosted), has(self.openapi), has(self.sql)].exists_one(set, set)",message="set exactly one source: remote, hosted, openapi or sql"
 // +kubebuilder:validation:XValidation:rule="!has(self.sql) || !(has(self.headers) || has(self.caBundle) || has(self.sessions))",message="headers, caBundle and sessions do not apply to a sql source"
+// +kubebuilder:validation:XValidation:rule="!has(self.openapi) || !has(self.sessions)",message="sessions do not apply to an openapi source"
 type McpServerSpec struct {
 	// Remote is an MCP server that runs elsewhere.
 	// +optional
 	Remote *RemoteSource `json:"remote,omitempty"`
 
+	// Hosted is an MCP server that Grantway runs.
+	// +optional
+	Hosted *HostedSource `json:"hosted,omitempty"`
+
+	// OpenAPI turns an HTTP API's operations into tools.
+	// +optional
+	OpenAPI *OpenAPISource `json:"openapi,omitempty"`
+
 	// SQL turns statements into tools.
 	// +optional
 	SQL *SQLSource `json:"sql,omitempty"`
 
-	// Prefix goes before each tool's name; `""` for none. Default: `<name>_`.
+	// Prefix goes before each tool's and prompt's name; `""` for none. Default: `<name>_`.
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_-]*$`
 	// +optional
@@ -59,6 +67,12 @@ type McpServerSpec struct {
 	// +optional
 	Sessions *Sessions `json:"sessions,omitempty"`
 
+	// Pins gives, by each tool's own name, the digest of the definition that was reviewed.
+	// When set, even to `{}`, a tool that is new or has changed is withheld, and status shows it with its digest.
+	// +kubebuilder:validation:MaxProperties=10000
+	// +optional
+	Pins map[string]Digest `json:"pins,omitzero"`
+
 	// These settings are the defaults for the server's tools.
 	ToolSettings `json:",inline"`
 
@@ -69,56 +83,16 @@ type McpServerSpec struct {
 	ToolRules []ToolRule `json:"toolRules,omitempty"`
 }
 
-// RemoteSource is an MCP server reached over Streamable HTTP.
+// Digest identifies a tool's definition.
+// +kubebuilder:validation:Pattern=`^sha256:[0-9a-f]{64}$`
+type Digest string
+
+// RemoteSource is an MCP server reached over Streamable HTTP, or the older HTTP+SSE.
 type RemoteSource struct {
 	// URL is the server's MCP endpoint. Credentials belong in `headers`.
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:XValidation:rule="self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$') && isURL(self)",message="must be an http or https URL without a user, password or fragment"
 	URL string `json:"url"`
-}
-
-// SQLSource is a SQLite database of the server's own, and the tools that use it.
-// The database belongs to the server's name, and outlives the McpServer.
-type SQLSource struct {
-	// Migrations are SQL scripts. Each runs once, in order and in a transaction.
-	// Add to the end of the list; a script that has run must not change.
-	// +kubebuilder:validation:MaxItems=1000
-	// +listType=atomic
-	// +optional
-	Migrations []string `json:"migrations,omitempty"`
-
-	// Tools are the statements that callers may run.
-	// +kubebuilder:validation:MinItems=1
-	// +kubebuilder:validation:MaxItems=1000
-	// +listType=map
-	// +listMapKey=name
-	Tools []SQLTool `json:"tools"`
-}
-
-// SQLTool is one statement, offered as a tool. Its result is `{"rows": [...]}`.
-type SQLTool struct {
-	// Name is the tool's own name, before the prefix.
-	// +kubebuilder:validation:MaxLength=128
-	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_-]+$`
-	Name string `json:"name"`
-
-	// Description tells the model what the tool does.
-	// +optional
-	Description string `json:"description,omitempty"`
-
-	// InputSchema is the JSON Schema of the arguments. Default: any object.
-	// +kubebuilder:pruning:PreserveUnknownFields
-	// +optional
-	InputSchema *runtime.RawExtension `json:"inputSchema,omitempty"`
-
-	// Statement is one SQL statement. It binds `:name` from the arguments (NULL if
-	// absent), and `@caller`, `@owner` and `@grant` from the gateway.
-	// +kubebuilder:validation:MinLength=1
-	Statement string `json:"statement"`
-
-	// ReadOnly runs the statement on a connection that can't write, and opens the tool to REST `GET`.
-	// +optional
-	ReadOnly bool `json:"readOnly,omitempty"`
 }
 
 // Header is one header for the upstream.
@@ -207,7 +181,8 @@ type ToolSettings struct {
 // ToolRule changes the tools that it matches.
 // +kubebuilder:validation:XValidation:rule="!has(self.name) || !self.match.endsWith('*')",message="name needs a match without '*', or several tools would share it"
 type ToolRule struct {
-	// Match is the tool's own name. A trailing `*` matches any rest.
+	// Match is the tool's own name. A trailing `*` matches any rest. `resources/read` and
+	// `prompts/get` match the server's resources and prompts, which a `*` can only hide.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=256
 	// +kubebuilder:validation:Pattern=`^[^*]*\*?$`
@@ -261,6 +236,13 @@ type WithheldTool struct {
 	Name string `json:"name"`
 	// Reason says why it is withheld.
 	Reason string `json:"reason"`
+
+	// Digest is what to put in `pins` to serve the tool as it is now.
+	// +optional
+	Digest string `json:"digest,omitempty"`
+	// Definition is the tool as it is now, cut at 4,000 characters.
+	// +optional
+	Definition string `json:"definition,omitempty"`
 }
 
 // McpServerList is a list of McpServers.

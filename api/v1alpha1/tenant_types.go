@@ -90,6 +90,10 @@ type TenantSpec struct {
 	// +optional
 	AllowedOrigins []string `json:"allowedOrigins,omitzero"`
 
+	// ToolSearch gives a caller with many tools a short list instead. Default: off.
+	// +optional
+	ToolSearch *ToolSearch `json:"toolSearch,omitempty"`
+
 	// Audit tunes the audit log.
 	// +optional
 	Audit Audit `json:"audit,omitzero"`
@@ -209,6 +213,11 @@ type MCP struct {
 	// +optional
 	MaxBatchCalls *int32 `json:"maxBatchCalls,omitempty"`
 
+	// Streaming set to false gives JSON replies only, with no session id and no stream,
+	// and so no progress, logs, change notifications, or requests to the client. Default: true.
+	// +optional
+	Streaming *bool `json:"streaming,omitempty"`
+
 	// Aliases are more paths for the endpoint, beside `/mcp`.
 	// +kubebuilder:validation:MaxItems=8
 	// +kubebuilder:validation:items:MaxLength=128
@@ -228,6 +237,21 @@ const (
 	OwnerGrantsList BuiltinTool = "owner_grants_list"
 	UsageSummary    BuiltinTool = "usage_summary"
 )
+
+// ToolSearch replaces a long list with `search_tools` and `call_tool`.
+type ToolSearch struct {
+	// Above is the most tools that a caller is shown whole.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=10000
+	Above int32 `json:"above"`
+
+	// AlwaysList names the tools that stay in the short list. A trailing `*` matches any rest.
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9_-]{1,48}\*?$`
+	// +listType=set
+	// +optional
+	AlwaysList []string `json:"alwaysList,omitempty"`
+}
 
 // Audit tunes the audit log.
 type Audit struct {
@@ -277,6 +301,8 @@ func (t *Tenant) WithDefaults(defaults TenantSpec) *Tenant {
 	s.MaxStaleness = cmp.Or(s.MaxStaleness, defaults.MaxStaleness)
 	s.MCP.Versions = listOr(s.MCP.Versions, defaults.MCP.Versions)
 	s.MCP.MaxBatchCalls = cmp.Or(s.MCP.MaxBatchCalls, defaults.MCP.MaxBatchCalls)
+	s.MCP.Streaming = cmp.Or(s.MCP.Streaming, defaults.MCP.Streaming)
+	s.ToolSearch = cmp.Or(s.ToolSearch, defaults.ToolSearch)
 	s.MCP.Aliases = listOr(s.MCP.Aliases, defaults.MCP.Aliases)
 	s.BuiltinTools = listOr(s.BuiltinTools, defaults.BuiltinTools)
 	s.Instructions = cmp.Or(s.Instructions, defaults.Instructions)

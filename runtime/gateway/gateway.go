@@ -15,9 +15,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/grantway/grantway/runtime/audit"
-	"github.com/grantway/grantway/runtime/backend"
-	"github.com/grantway/grantway/runtime/backend/remote"
-	"github.com/grantway/grantway/runtime/backend/sqltools"
 	"github.com/grantway/grantway/runtime/call"
 	"github.com/grantway/grantway/runtime/catalog"
 	"github.com/grantway/grantway/runtime/egress"
@@ -121,14 +118,6 @@ func Run(ctx context.Context, options Options) (err error) {
 	default:
 		return err
 	}
-}
-
-// openBackend is the one place that knows every kind of source.
-func (g *gateway) openBackend(server *policy.Server) (backend.Backend, error) {
-	if server.Source.SQL != nil {
-		return sqltools.New(server.Name, server.Source.SQL, g.DataDir)
-	}
-	return remote.New(server.Source, &g.guard)
 }
 
 // keepUp stops the store and the limiter from growing without end.

@@ -1,12 +1,9 @@
 package policy
 
 import (
-	"crypto/x509"
 	"fmt"
 	"slices"
 	"strings"
-
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/tooldef"
@@ -19,21 +16,6 @@ type Server struct {
 	// Source is nil if a fault keeps the server from being reached.
 	Source *Source
 }
-
-// Source is all that it takes to reach a server. A backend lives as long as this stays equal.
-type Source struct {
-	Remote   *v1alpha1.RemoteSource
-	SQL      *v1alpha1.SQLSource
-	Headers  []Header
-	CABundle string
-	Sessions v1alpha1.Sessions
-}
-
-// Header is a header for the upstream. Its value may be a secret.
-type Header struct{ Name, Value string }
-
-// String keeps the value out of logs.
-func (h Header) String() string { return h.Name + ": [hidden]" }
 
 func (c *compilation) compileServers() {
 	c.snapshot.tools = map[string]*Tool{}
@@ -92,32 +74,6 @@ func (c *compilation) compileServer(resource *v1alpha1.McpServer) {
 	default:
 		status.conclude(ReasonReady, "Tools served: %d.", status.Tools)
 	}
-}
-
-func (c *compilation) resolveSource(spec *v1alpha1.McpServerSpec, status *Status) *Source {
-	source := &Source{Remote: spec.Remote, SQL: spec.SQL, CABundle: spec.CABundle}
-	if spec.Sessions != nil {
-		source.Sessions = *spec.Sessions
-	}
-	for i, header := range spec.Headers {
-		field := fmt.Sprintf("spec.headers[%d]", i)
-		value := header.Value
-		if header.SecretKeyRef != nil {
-			value, _ = c.secret(header.SecretKeyRef, status, field+".secretKeyRef")
-		}
-		value = header.Prefix + value
-		if !httpguts.ValidHeaderFieldValue(value) {
-			status.fault(ReasonInvalid, field, "the value has a line break or another control character")
-		}
-		source.Headers = append(source.Headers, Header{header.Name, value})
-	}
-	if spec.CABundle != "" && !x509.NewCertPool().AppendCertsFromPEM([]byte(spec.CABundle)) {
-		status.fault(ReasonInvalid, "spec.caBundle", "it holds no PEM certificate")
-	}
-	if len(status.Faults) > 0 {
-		return nil
-	}
-	return source
 }
 
 func (c *compilation) declaredTools(sql *v1alpha1.SQLSource, status *Status) []offer {

@@ -19,21 +19,30 @@ import (
 
 // Server is the backend of a remote source.
 type Server struct {
-	client *upstream.Client
-	target string
-	lastID atomic.Int64
+	client  *upstream.Client
+	target  string
+	options Options
+	lastID  atomic.Int64
 
 	dialect  once[dialect]
 	sessions *sessionPool
 }
 
+// Options are for a server that Grantway runs itself.
+type Options struct {
+	// Decorate adds headers to each request. The identity is zero when the gateway asks for itself.
+	Decorate func(*upstream.Exchange, *backend.Identity)
+	// NoRoots keeps a client's roots from the server, which could take them for leave to read its own files.
+	NoRoots bool
+}
+
 // New returns the backend of a source whose Remote is set.
-func New(source *policy.Source, guard *egress.Guard) (*Server, error) {
+func New(source *policy.Source, guard *egress.Guard, options Options) (*Server, error) {
 	endpoint, err := url.Parse(source.Remote.URL)
 	if err != nil {
 		return nil, errors.New("spec.remote.url is malformed")
 	}
-	s := &Server{client: upstream.NewClient(endpoint, source, guard), target: endpoint.RequestURI(), dialect: newOnce[dialect]()}
+	s := &Server{options: options, client: upstream.NewClient(endpoint, source, guard), target: endpoint.RequestURI(), dialect: newOnce[dialect]()}
 	s.sessions = newSessionPool(source.Sessions, s.endSession)
 	return s, nil
 }

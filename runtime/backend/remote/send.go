@@ -108,6 +108,9 @@ func (s *Server) newExchange(method string, over link, identity *backend.Identit
 		exchange.SetHeader(protocol.HeaderSession, over.session)
 	}
 	identity.SetHeaders(exchange.SetHeader)
+	if s.options.Decorate != nil {
+		s.options.Decorate(exchange, identity)
+	}
 	return exchange
 }
 

@@ -1,0 +1,47 @@
+package v1alpha1
+
+import "k8s.io/apimachinery/pkg/runtime"
+
+// SQLSource is a SQLite database of the server's own, and the tools that use it.
+// The database belongs to the server's name, and outlives the McpServer.
+type SQLSource struct {
+	// Migrations are SQL scripts. Each runs once, in order and in a transaction.
+	// Add to the end of the list; a script that has run must not change.
+	// +kubebuilder:validation:MaxItems=1000
+	// +listType=atomic
+	// +optional
+	Migrations []string `json:"migrations,omitempty"`
+
+	// Tools are the statements that callers may run.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=1000
+	// +listType=map
+	// +listMapKey=name
+	Tools []SQLTool `json:"tools"`
+}
+
+// SQLTool is one statement, offered as a tool. Its result is `{"rows": [...]}`.
+type SQLTool struct {
+	// Name is the tool's own name, before the prefix.
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_-]+$`
+	Name string `json:"name"`
+
+	// Description tells the model what the tool does.
+	// +optional
+	Description string `json:"description,omitempty"`
+
+	// InputSchema is the JSON Schema of the arguments. Default: any object.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	InputSchema *runtime.RawExtension `json:"inputSchema,omitempty"`
+
+	// Statement is one SQL statement. It binds `:name` from the arguments (NULL if
+	// absent), and `@caller`, `@owner` and `@grant` from the gateway.
+	// +kubebuilder:validation:MinLength=1
+	Statement string `json:"statement"`
+
+	// ReadOnly runs the statement on a connection that can't write, and opens the tool to REST `GET`.
+	// +optional
+	ReadOnly bool `json:"readOnly,omitempty"`
+}

@@ -1,0 +1,18 @@
+package gateway
+
+import (
+	"github.com/grantway/grantway/runtime/backend"
+	"github.com/grantway/grantway/runtime/backend/remote"
+	"github.com/grantway/grantway/runtime/backend/sqltools"
+	"github.com/grantway/grantway/runtime/policy"
+)
+
+// openBackend is the one place that knows every kind of source.
+func (g *gateway) openBackend(server *policy.Server) (backend.Backend, error) {
+	switch source := server.Source; {
+	case source.SQL != nil:
+		return sqltools.New(server.Name, source.SQL.SQLSource, g.DataDir)
+	default:
+		return remote.New(source, &g.guard, remote.Options{})
+	}
+}
