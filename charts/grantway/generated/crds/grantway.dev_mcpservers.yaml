@@ -127,6 +127,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              hosted:
+                description: Hosted is an MCP server that Grantway runs.
+                properties:
+                  image:
+                    description: Image is the server's container image.
+                    type: string
+                type: object
               maxResultChars:
                 description: 'MaxResultChars cuts a result''s text, never its structured
                   content. Default: 0, no cut.'
@@ -134,9 +141,26 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              openapi:
+                description: OpenAPI turns an HTTP API's operations into tools.
+                properties:
+                  url:
+                    description: URL is where the document is.
+                    type: string
+                type: object
+              pins:
+                additionalProperties:
+                  description: Digest identifies a tool's definition.
+                  pattern: ^sha256:[0-9a-f]{64}$
+                  type: string
+                description: |-
+                  Pins gives, by each tool's own name, the digest of the definition that was reviewed.
+                  When set, even to `{}`, a tool that is new or has changed is withheld, and status shows it with its digest.
+                maxProperties: 10000
+                type: object
               prefix:
-                description: 'Prefix goes before each tool''s name; `""` for none.
-                  Default: `<name>_`.'
+                description: 'Prefix goes before each tool''s and prompt''s name;
+                  `""` for none. Default: `<name>_`.'
                 maxLength: 32
                 pattern: ^[A-Za-z0-9_-]*$
                 type: string
@@ -267,8 +291,9 @@ spec:
                       description: Description replaces the tool's description.
                       type: string
                     match:
-                      description: Match is the tool's own name. A trailing `*` matches
-                        any rest.
+                      description: |-
+                        Match is the tool's own name. A trailing `*` matches any rest. `resources/read` and
+                        `prompts/get` match the server's resources and prompts, which a `*` can only hide.
                       maxLength: 256
                       minLength: 1
                       pattern: ^[^*]*\*?$
@@ -321,11 +346,14 @@ spec:
                 x-kubernetes-list-type: atomic
             type: object
             x-kubernetes-validations:
-            - message: 'set exactly one source: remote or sql'
-              rule: has(self.remote) != has(self.sql)
+            - message: 'set exactly one source: remote, hosted, openapi or sql'
+              rule: '[has(self.remote), has(self.hosted), has(self.openapi), has(self.sql)].exists_one(set,
+                set)'
             - message: headers, caBundle and sessions do not apply to a sql source
               rule: '!has(self.sql) || !(has(self.headers) || has(self.caBundle) ||
                 has(self.sessions))'
+            - message: sessions do not apply to an openapi source
+              rule: '!has(self.openapi) || !has(self.sessions)'
           status:
             description: McpServerStatus reports what the gateway found at the source.
             properties:
@@ -415,6 +443,14 @@ spec:
                 items:
                   description: WithheldTool is a tool that the gateway does not serve.
                   properties:
+                    definition:
+                      description: Definition is the tool as it is now, cut at 4,000
+                        characters.
+                      type: string
+                    digest:
+                      description: Digest is what to put in `pins` to serve the tool
+                        as it is now.
+                      type: string
                     name:
                       description: Name is the tool's own name.
                       type: string

@@ -152,6 +152,11 @@ spec:
                     maximum: 32
                     minimum: 0
                     type: integer
+                  streaming:
+                    description: |-
+                      Streaming set to false gives JSON replies only, with no session id and no stream,
+                      and so no progress, logs, change notifications, or requests to the client. Default: true.
+                    type: boolean
                   versions:
                     description: 'Versions are the revisions served. Default: all.'
                     items:
@@ -283,6 +288,28 @@ spec:
                       shrinks. Default: 1Gi.'
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
+                type: object
+              toolSearch:
+                description: 'ToolSearch gives a caller with many tools a short list
+                  instead. Default: off.'
+                properties:
+                  above:
+                    description: Above is the most tools that a caller is shown whole.
+                    format: int32
+                    maximum: 10000
+                    minimum: 0
+                    type: integer
+                  alwaysList:
+                    description: AlwaysList names the tools that stay in the short
+                      list. A trailing `*` matches any rest.
+                    items:
+                      pattern: ^[A-Za-z0-9_-]{1,48}\*?$
+                      type: string
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: set
+                required:
+                - above
                 type: object
               url:
                 description: 'URL is the public base URL, without a path. Default:
