@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// AllowLabel, set to "true" on a Secret, lets the resources of its namespace name it.
+	// AllowLabel lets the resources of a namespace name a Secret that has it set to "true".
 	AllowLabel = "grantway.dev/allow"
 
 	// AdminSecretName is the gateway's own Secret in the tenant's namespace. No resource may name it.

@@ -9,8 +9,12 @@ import (
 	"time"
 )
 
-// OutcomeOK is the outcome of a call that succeeded. Any other is an error's code.
-const OutcomeOK = "ok"
+// The outcomes that are not an error's code.
+const (
+	OutcomeOK = "ok"
+	// OutcomeInputRequired is a round of a call that has more to come, and does not count as a call.
+	OutcomeInputRequired = "input_required"
+)
 
 // How many records one query gives.
 const (

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/runtime/protocol"
 	"github.com/grantway/grantway/runtime/rawjson"
 	"github.com/grantway/grantway/runtime/tooldef"
 )
@@ -38,6 +39,11 @@ type Listing struct {
 	Revision string                  `json:"revision,omitempty"`
 	Tools    []jsontext.Value        `json:"tools,omitempty"`
 	Withheld []v1alpha1.WithheldTool `json:"withheld,omitempty"`
+
+	Offers    protocol.Offers  `json:"offers,omitzero"`
+	Resources []jsontext.Value `json:"resources,omitempty"`
+	Templates []jsontext.Value `json:"templates,omitempty"`
+	Prompts   []jsontext.Value `json:"prompts,omitempty"`
 }
 
 // Call is a call that has been authorized.
@@ -45,6 +51,11 @@ type Call struct {
 	Identity
 	Tool      *tooldef.Definition
 	Arguments rawjson.Arguments
+
+	// Method is "" for a tool call. Only a Relay gets others, whose Params stand in for Tool and Arguments.
+	Method string
+	Params rawjson.Object
+	Client Client
 }
 
 // Identity is all that a source learns of who is calling.

@@ -44,6 +44,9 @@ func TextBlock[S ~string | ~[]byte](text S) jsontext.Value {
 // IsError reports whether the tool says that it failed.
 func (r *Result) IsError() bool { return r.Get("isError").Kind() == 't' }
 
+// NeedsInput reports whether the result is one round of several, which asks the client for more.
+func (r *Result) NeedsInput() bool { return r.Text("resultType") == "input_required" }
+
 // Message joins the text of the result's content.
 func (r *Result) Message() string {
 	var texts []string

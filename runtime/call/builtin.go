@@ -19,6 +19,8 @@ func (r *Request) builtin(ctx context.Context, tool *policy.Tool, args rawjson.A
 	var answer any
 	var err error
 	switch v1alpha1.BuiltinTool(tool.Name) {
+	case policy.SearchTools:
+		answer = r.searchTools(args)
 	case v1alpha1.OwnerGrantsList:
 		answer = r.ownerGrants()
 	case v1alpha1.UsageSummary:
@@ -28,6 +30,14 @@ func (r *Request) builtin(ctx context.Context, tool *policy.Tool, args rawjson.A
 		return nil, err
 	}
 	return backend.Structured(rawjson.Marshal(answer)), nil
+}
+
+// integer returns an argument that its schema has bounded.
+func integer(args rawjson.Arguments, name string, fallback int64) int64 {
+	if number, ok := args.Values[name].(json.Number); ok {
+		return rawjson.Number(number).(int64)
+	}
+	return fallback
 }
 
 type grantList struct {
@@ -65,10 +75,7 @@ type usageSummary struct {
 }
 
 func (r *Request) usageSummary(ctx context.Context, args rawjson.Arguments) (usageSummary, error) {
-	summary := usageSummary{Caller: r.Caller.Name, Days: defaultUsageDays}
-	if days, ok := args.Values["days"].(json.Number); ok {
-		summary.Days = rawjson.Number(days).(int64) // the schema has bounded it
-	}
+	summary := usageSummary{Caller: r.Caller.Name, Days: integer(args, "days", defaultUsageDays)}
 
 	r.pipeline.Audit.Flush(ctx) // so that the caller's last call counts
 	usage, err := r.pipeline.Store.Usage(ctx, r.Caller.Name, r.now.UTC().AddDate(0, 0, 1-int(summary.Days)))

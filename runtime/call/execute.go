@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
-	"time"
 
 	"github.com/grantway/grantway/runtime/backend"
 	"github.com/grantway/grantway/runtime/fault"
@@ -30,15 +29,14 @@ func (r *Request) enter(tool *policy.Tool) (slot, error) {
 	s := slot{caller: count.(*atomic.Int64)}
 	var err *fault.Error
 	if s.caller.Add(1) > MaxCallsPerCaller {
-		err = fault.New(fault.RateLimited, "A caller may have %d calls in flight, so nothing ran. Retry in 1s.", MaxCallsPerCaller)
+		err = fault.Busy("A caller may have %d calls in flight.", MaxCallsPerCaller)
 	} else if handle := r.State.Backends[tool.Server]; handle != nil {
 		if s.server = &handle.InFlight; s.server.Add(1) > MaxCallsPerServer {
-			err = fault.New(fault.RateLimited, "This tool's server may have %d calls in flight, so nothing ran. Retry in 1s.", MaxCallsPerServer)
+			err = fault.Busy("This tool's server may have %d calls in flight.", MaxCallsPerServer)
 		}
 	}
 	if err != nil {
 		s.leave()
-		err.RetryAfter = time.Second
 		return slot{}, err
 	}
 	return s, nil
@@ -51,31 +49,66 @@ func (s slot) leave() {
 	}
 }
 
-func (r *Request) execute(ctx context.Context, a *attempt, args rawjson.Arguments) (*backend.Result, error) {
+func (r *Request) execute(ctx context.Context, a *attempt) (*backend.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, a.tool.Timeout)
 	defer cancel()
 	if a.tool.Server == policy.BuiltinServer {
-		return r.builtin(ctx, a.tool, args)
+		return r.builtin(ctx, a.tool, a.args)
 	}
 	handle := r.State.Backends[a.tool.Server]
-	if handle == nil {
+	if handle == nil || a.Method != "" && r.State.relay(a.tool.Server) == nil {
 		return nil, fault.New(fault.UpstreamUnavailable, "The tool's server is set up wrongly, so nothing ran. Its admin can see why in its status.")
 	}
 
-	call := &backend.Call{Tool: a.tool.Definition, Arguments: args, Identity: backend.Identity{
+	call := r.backendCall(a)
+	var result *backend.Result
+	var err error
+	if a.Subscription != nil {
+		result, err = &backend.Result{}, r.subscribe(ctx, a, call.Identity)
+	} else {
+		result, err = handle.Call(ctx, call)
+	}
+	if err != nil {
+		return nil, explain(ctx, a.tool, err)
+	}
+
+	if result.NeedsInput() {
+		r.suspend(a, result)
+	} else if a.tool.MaxResultChars > 0 {
+		result.Cut(a.tool.MaxResultChars)
+	}
+	r.relink(a.tool.Server, result)
+	return result, nil
+}
+
+// backendCall builds what the server gets from what was authorized, and from nothing else.
+func (r *Request) backendCall(a *attempt) *backend.Call {
+	call := &backend.Call{Method: a.Method, Client: a.Client, Identity: backend.Identity{
 		RequestID: r.ID, Caller: r.Caller.Name, CallerUID: r.Caller.UID, Anonymous: r.Caller.Anonymous(),
 	}}
 	if a.grant != nil {
 		call.Owner, call.Grant = a.grant.Owner, a.grant.Name
 	}
-	result, err := handle.Call(ctx, call)
-	if err != nil {
-		return nil, explain(ctx, a.tool, err)
+	if a.Client.Abilities != 0 && !a.Client.Modern {
+		call.Client.Address = r.addressQuestions(a.tool)
 	}
-	if a.tool.MaxResultChars > 0 {
-		result.Cut(a.tool.MaxResultChars)
+	if a.Method == "" {
+		call.Tool, call.Arguments = a.tool.Definition, a.args
+		return call
 	}
-	return result, nil
+
+	target, kind := rawjson.Object{{Key: "name", Value: rawjson.String(a.own)}}, "ref/prompt"
+	if a.URI != "" {
+		target[0].Key, kind = "uri", "ref/resource"
+	}
+	switch call.Params = target; a.Method {
+	case protocol.MethodGetPrompt:
+		call.Params.Set("arguments", a.args.Raw)
+	case protocol.MethodComplete:
+		target.Set("type", rawjson.String(kind))
+		call.Params = append(rawjson.Object{{Key: "ref", Value: target.JSON()}}, a.Params...)
+	}
+	return call
 }
 
 // explain turns a backend's failure into the caller's, which says whether a retry is safe and names no address.

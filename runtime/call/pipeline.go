@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/utils/lru"
 
 	"github.com/grantway/grantway/runtime/audit"
 	"github.com/grantway/grantway/runtime/backend"
@@ -20,7 +21,7 @@ import (
 	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/limit"
 	"github.com/grantway/grantway/runtime/policy"
-	"github.com/grantway/grantway/runtime/rawjson"
+	"github.com/grantway/grantway/runtime/seal"
 	"github.com/grantway/grantway/runtime/store"
 )
 
@@ -29,25 +30,54 @@ type State struct {
 	*policy.Snapshot
 	// Backends has nil for a server that can't be reached as it is set up.
 	Backends map[string]*catalog.Handle
+
+	replaced chan struct{}
 }
 
-// Pipeline serves one tenant. It needs a Swap before its first request.
-type Pipeline struct {
+// Replaced is closed when another state is in force.
+func (s *State) Replaced() <-chan struct{} { return s.replaced }
+
+// relay returns nil for a server that is gone, or does not speak MCP.
+func (s *State) relay(server string) backend.Relay {
+	if handle := s.Backends[server]; handle != nil {
+		relay, _ := handle.Backend.(backend.Relay)
+		return relay
+	}
+	return nil
+}
+
+// Parts are what a pipeline works with.
+type Parts struct {
 	Limiter *limit.Limiter
 	Audit   *audit.Log
 	Store   *store.Store
+	Sealer  *seal.Sealer
 	Metrics *Metrics
 	Log     logr.Logger
 	// LostContact returns the time since which changes may have been missed, or zero.
 	LostContact func() time.Time
+}
+
+// Pipeline serves one tenant.
+type Pipeline struct {
+	Parts
 
 	state    atomic.Pointer[State]
 	inFlight sync.Map // caller's name to *atomic.Int64
 	failures sync.Map // server's name to *rate.Sometimes
+	links    *lru.Cache
 }
 
+// New returns a pipeline, which needs a Swap before its first request.
+func New(parts Parts) *Pipeline { return &Pipeline{Parts: parts, links: lru.New(maxLinks)} }
+
 // Swap puts a new state in force. Calls that are running finish under the old one.
-func (p *Pipeline) Swap(state *State) { p.state.Store(state) }
+func (p *Pipeline) Swap(state *State) {
+	state.replaced = make(chan struct{})
+	if old := p.state.Swap(state); old != nil {
+		close(old.replaced)
+	}
+}
 
 // State returns the state in force, or nil before the first Swap.
 func (p *Pipeline) State() *State { return p.state.Load() }
@@ -71,8 +101,8 @@ type Request struct {
 // Begin starts a request from a client with a credential, which is zero for none.
 func (p *Pipeline) Begin(credential policy.Credential, address netip.Addr) Request {
 	var id [16]byte
-	binary.LittleEndian.PutUint64(id[:8], rand.Uint64()) //nolint:gosec // An id is no secret.
-	binary.LittleEndian.PutUint64(id[8:], rand.Uint64()) //nolint:gosec // An id is no secret.
+	binary.LittleEndian.PutUint64(id[:8], rand.Uint64())
+	binary.LittleEndian.PutUint64(id[8:], rand.Uint64())
 	return Request{ID: hex.EncodeToString(id[:]), State: p.State(), pipeline: p, credential: credential, address: address}
 }
 
@@ -96,89 +126,21 @@ func (r *Request) authenticateFresh() error {
 
 // List admits a request that only looks, and returns what the caller can use.
 func (r *Request) List(ctx context.Context) (*policy.View, error) {
-	if err := r.authenticateFresh(); err != nil {
+	view, err := r.View()
+	if err != nil {
 		return nil, err
 	}
 	if err := r.admit(ctx, nil, nil); err != nil {
 		r.logFailure("", fault.From(err))
 		return nil, err
 	}
+	return view, nil
+}
+
+// View is List for a stream that has been admitted, and is looking again.
+func (r *Request) View() (*policy.View, error) {
+	if err := r.authenticateFresh(); err != nil {
+		return nil, err
+	}
 	return r.State.View(r.Caller, r.now), nil
-}
-
-// Call is a tool call as a front end read it.
-type Call struct {
-	Tool string
-	// GrantID is the Grantway-Grant header.
-	GrantID string
-	// Arguments is asked once the caller's token is known to reach the tool.
-	Arguments func(*policy.Tool) (rawjson.Arguments, error)
-}
-
-// attempt is how far a call has come.
-type attempt struct {
-	name     string
-	tool     *policy.Tool
-	grant    *policy.Grant
-	admitted bool
-}
-
-// Call runs a tool if the caller may, and leaves one audit record either way.
-// A result may be the tool's own failure, and must be released.
-func (r *Request) Call(ctx context.Context, call Call) (*backend.Result, error) {
-	a := attempt{name: call.Tool}
-	result, err := r.run(ctx, call, &a)
-
-	outcome := audit.OutcomeOK
-	if err != nil {
-		failure := fault.From(err)
-		outcome = string(failure.Code)
-		r.logFailure(a.server(), failure)
-	} else if result.IsError() {
-		outcome = string(fault.ToolFailed)
-	}
-	r.record(&a, outcome)
-	return result, err
-}
-
-// run is the order of the checks.
-func (r *Request) run(ctx context.Context, call Call, a *attempt) (*backend.Result, error) {
-	err := r.authenticateFresh()
-	if err != nil {
-		return nil, err
-	}
-	if a.tool, err = r.State.Find(r.Caller, call.Tool); err != nil {
-		return nil, err
-	}
-	args, err := call.Arguments(a.tool)
-	if err != nil {
-		return nil, err
-	}
-	a.grant, err = policy.Call{Caller: r.Caller, Tool: a.tool, Arguments: &args, GrantID: call.GrantID, Now: r.now}.Decide()
-	if err != nil {
-		return nil, err
-	}
-
-	slot, err := r.enter(a.tool)
-	if err != nil {
-		return nil, err
-	}
-	defer slot.leave()
-	if err := r.admit(ctx, a.tool, a.grant); err != nil {
-		return nil, err
-	}
-	a.admitted = true
-	return r.execute(ctx, a, args)
-}
-
-// Refuse records a call that a front end turned away before Call could see it. The tool may be "".
-func (r *Request) Refuse(tool string, code fault.Code) {
-	r.now = time.Now()
-	r.record(&attempt{name: tool}, string(code))
-}
-
-func (r *Request) admit(ctx context.Context, tool *policy.Tool, grant *policy.Grant) error {
-	var buffer [4]policy.Counter
-	counters := policy.Usage{Caller: r.Caller, Address: r.address, Tool: tool, Grant: grant}.AppendCounters(buffer[:0])
-	return r.pipeline.Limiter.Admit(ctx, r.now, counters)
 }

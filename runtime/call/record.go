@@ -43,14 +43,23 @@ func (a *attempt) server() string {
 	return a.tool.Server
 }
 
+// recordedName leaves a URI out, since that is an argument.
+func (a *attempt) recordedName() string {
+	name := a.Name
+	if len(name) > maxRecordedName {
+		name = fmt.Sprintf("%.*s", maxRecordedName, name)
+	}
+	if a.Method != "" && name != "" {
+		return a.Method + ":" + name
+	}
+	return a.Method + name
+}
+
 func (r *Request) record(a *attempt, outcome string) {
 	elapsed := time.Since(r.now)
 	record := audit.Record{
-		Time: r.now, RequestID: r.ID, Caller: policy.AnonymousName, Server: a.server(), Tool: a.name,
+		Time: r.now, RequestID: r.ID, Caller: policy.AnonymousName, Server: a.server(), Tool: a.recordedName(),
 		Via: r.Via, Outcome: outcome, DurationMS: float64(elapsed.Microseconds()) / 1000,
-	}
-	if a.tool == nil {
-		record.Tool = fmt.Sprintf("%.*s", maxRecordedName, a.name)
 	}
 	if r.Caller != nil {
 		record.Caller, record.Token = r.Caller.Name, r.Caller.Token

@@ -77,9 +77,10 @@ func New(ctx context.Context, open Opener, st *store.Store, log logr.Logger) (*C
 // Changed delivers a value whenever Listings has something new.
 func (c *Catalog) Changed() <-chan struct{} { return c.changed }
 
-func (c *Catalog) notify() {
+// signal wakes whoever waits, now or later, without waiting itself.
+func signal(wake chan<- struct{}) {
 	select {
-	case c.changed <- struct{}{}:
+	case wake <- struct{}{}:
 	default:
 	}
 }
@@ -134,15 +135,19 @@ func (c *Catalog) reopen(ctx context.Context, e *entry, server *policy.Server) {
 	opened, err := c.open(server)
 	if err != nil {
 		e.listing.Checked, e.listing.Problem = true, err.Error()
-		c.notify()
+		signal(c.changed)
 		return
 	}
 
 	handle := &Handle{Backend: opened}
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	e.handle, e.stop = handle, stop
+	announced := make(chan struct{}, 1)
+	if relay, ok := opened.(backend.Relay); ok {
+		relay.OnChange(func() { signal(announced) })
+	}
 	c.workers.Go(func() {
-		c.keepFresh(ctx, server.Name, e, handle)
+		c.keepFresh(ctx, server.Name, e, handle, announced)
 		c.retire(handle)
 	})
 }

@@ -9,12 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/grantway/grantway/api/v1alpha1"
+	"golang.org/x/time/rate"
+
 	"github.com/grantway/grantway/runtime/backend"
-	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/rawjson"
 	"github.com/grantway/grantway/runtime/store"
-	"github.com/grantway/grantway/runtime/tooldef"
 )
 
 const (
@@ -23,10 +22,14 @@ const (
 	firstRetry      = 250 * time.Millisecond
 	slowestRetry    = 10 * time.Second
 
-	maxReasonLength = 500
+	// A server that says it has changed is asked after a moment, and then not again for a while.
+	changeDelay    = 20 * time.Millisecond
+	changeInterval = 500 * time.Millisecond
 )
 
-func (c *Catalog) keepFresh(ctx context.Context, server string, e *entry, handle *Handle) {
+func (c *Catalog) keepFresh(ctx context.Context, server string, e *entry, handle *Handle, announced <-chan struct{}) {
+	pace := rate.NewLimiter(rate.Every(changeInterval), 3)
+
 	retry := firstRetry
 	for {
 		wait := refreshInterval
@@ -38,7 +41,10 @@ func (c *Catalog) keepFresh(ctx context.Context, server string, e *entry, handle
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(wait + rand.N(wait/10)): //nolint:gosec // Jitter needs no secrecy.
+		case <-time.After(wait + rand.N(wait/10)):
+		case <-announced:
+			time.Sleep(changeDelay)
+			_ = pace.Wait(ctx)
 		}
 	}
 }
@@ -74,7 +80,7 @@ func (c *Catalog) refresh(ctx context.Context, server string, e *entry, handle *
 	if superseded {
 		return false
 	}
-	c.notify()
+	signal(c.changed)
 
 	if differs {
 		if err := c.store.SaveListing(context.WithoutCancel(ctx), store.SavedListing{Server: server, Listing: encoded}); err != nil {
@@ -98,28 +104,4 @@ func problem(err error) string {
 		return fmt.Sprintf("the server did not answer within %s", discoverTimeout)
 	}
 	return shorten(strings.ReplaceAll(err.Error(), backend.ErrNotRun.Error()+": ", ""))
-}
-
-// vet withholds each bad tool alone.
-func vet(found backend.Listing) policy.Listing {
-	listing := policy.Listing{Revision: found.Revision, Withheld: found.Withheld}
-	seen := map[string]bool{}
-	for _, text := range found.Tools {
-		definition, err := tooldef.Parse(text)
-		if err == nil && seen[definition.Name] {
-			continue // a list whose pages overlap
-		} else if err == nil {
-			seen[definition.Name] = true
-			listing.Tools = append(listing.Tools, definition)
-			continue
-		}
-		members, _ := rawjson.ParseObject(text)
-		listing.Withheld = append(listing.Withheld, v1alpha1.WithheldTool{Name: shorten(members.Text("name")), Reason: shorten(err.Error())})
-	}
-	return listing
-}
-
-// shorten bounds text that a server may have had a hand in, and keeps it to one line.
-func shorten(text string) string {
-	return fmt.Sprintf("%.*s", maxReasonLength, strings.Join(strings.Fields(text), " "))
 }

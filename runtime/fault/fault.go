@@ -23,14 +23,18 @@ const (
 	BatchTooLarge       Code = "batch_too_large"
 	PolicyStale         Code = "policy_stale"
 	UnknownTool         Code = "unknown_tool"
+	UnknownResource     Code = "unknown_resource"
+	UnknownPrompt       Code = "unknown_prompt"
 	InsufficientScope   Code = "insufficient_scope"
 	GrantNotFound       Code = "grant_not_found"
 	PermissionDenied    Code = "permission_denied"
 	InvalidArguments    Code = "invalid_arguments"
+	InvalidRequestState Code = "invalid_request_state"
 	GrantAmbiguous      Code = "grant_ambiguous"
 	RateLimited         Code = "rate_limited"
 	StoreUnavailable    Code = "store_unavailable"
 	ToolFailed          Code = "tool_failed"
+	ClientUnsupported   Code = "client_unsupported"
 	UpstreamUnavailable Code = "upstream_unavailable"
 	UpstreamTimeout     Code = "upstream_timeout"
 	Cancelled           Code = "cancelled"
@@ -51,14 +55,18 @@ var statuses = map[Code]int{
 	BatchTooLarge:       http.StatusBadRequest,
 	PolicyStale:         http.StatusServiceUnavailable,
 	UnknownTool:         http.StatusNotFound,
+	UnknownResource:     http.StatusNotFound,
+	UnknownPrompt:       http.StatusNotFound,
 	InsufficientScope:   http.StatusForbidden,
 	GrantNotFound:       http.StatusNotFound,
 	PermissionDenied:    http.StatusForbidden,
 	InvalidArguments:    http.StatusBadRequest,
+	InvalidRequestState: http.StatusBadRequest,
 	GrantAmbiguous:      http.StatusConflict,
 	RateLimited:         http.StatusTooManyRequests,
 	StoreUnavailable:    http.StatusServiceUnavailable,
 	ToolFailed:          http.StatusUnprocessableEntity,
+	ClientUnsupported:   http.StatusUnprocessableEntity,
 	UpstreamUnavailable: http.StatusBadGateway,
 	UpstreamTimeout:     http.StatusGatewayTimeout,
 	Cancelled:           statusClientClosed,
@@ -85,6 +93,13 @@ type Error struct {
 // New returns an error with a formatted message.
 func New(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Busy is the refusal of a cap on what may go on at once, which may have room again any moment.
+func Busy(format string, args ...any) *Error {
+	err := New(RateLimited, format+" Nothing ran. Retry in 1s.", args...)
+	err.RetryAfter = time.Second
+	return err
 }
 
 // Because records what the caller must not see.

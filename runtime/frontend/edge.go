@@ -28,8 +28,8 @@ type Interface interface {
 type Edge struct {
 	Pipeline  *call.Pipeline
 	MCP, REST Interface
-	// Lifetime ends when the gateway stops waiting for calls to finish.
-	Lifetime context.Context
+	// Draining ends when the gateway begins to shut down, and Lifetime when it stops waiting for calls.
+	Draining, Lifetime context.Context
 	// Loopback says that only this machine can connect, and turns Host checks on.
 	Loopback       bool
 	TrustedProxies []netip.Prefix
@@ -38,7 +38,7 @@ type Edge struct {
 }
 
 func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	x := &Exchange{Request: e.Pipeline.Begin(credential(r.Header), e.clientAddress(r)), HTTP: r, Writer: w, Lifetime: e.Lifetime}
+	x := &Exchange{Request: e.Pipeline.Begin(credential(r.Header), e.clientAddress(r)), HTTP: r, Writer: w, Lifetime: e.Lifetime, Draining: e.Draining}
 	defer x.release()
 	w.Header()["X-Request-Id"] = []string{x.ID}
 
@@ -50,7 +50,7 @@ func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	if err := e.checkOrigin(x); err != nil {
 		if r.Method == http.MethodPost {
-			x.Refuse("", fault.OriginForbidden)
+			x.Refuse(policy.Target{}, fault.OriginForbidden)
 		}
 		target.Fail(x, err)
 		return

@@ -13,6 +13,7 @@ import (
 	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/rawjson"
+	"github.com/grantway/grantway/runtime/tooldef"
 )
 
 const (
@@ -38,6 +39,8 @@ type Exchange struct {
 	Writer http.ResponseWriter
 	// Lifetime is the context for a call that goes on if its client hangs up.
 	Lifetime context.Context
+	// Draining ends when the gateway begins to shut down, and streams should close.
+	Draining context.Context
 
 	body *rawjson.Buffer
 }
@@ -99,10 +102,9 @@ func (x *Exchange) SetErrorHeaders(failure *fault.Error) {
 	}
 }
 
-// AppendTools appends a caller's tools, as every list of them shows them.
-func AppendTools(dst []byte, view *policy.View, legacy bool) []byte {
-	style := view.Style(legacy)
-	return rawjson.AppendArray(dst, view.Tools, func(dst []byte, tool *policy.Tool) []byte { return append(dst, tool.JSON(style)...) })
+// AppendTools appends tools, as every list of them shows them.
+func AppendTools(dst []byte, tools []*policy.Tool, style tooldef.Style) []byte {
+	return rawjson.AppendArray(dst, tools, func(dst []byte, tool *policy.Tool) []byte { return append(dst, tool.JSON(style)...) })
 }
 
 // Unreadable is the error for a body that is not the JSON that it should be.

@@ -1,8 +1,10 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -39,7 +41,6 @@ func LocalURL(listener net.Listener) string {
 // follow recompiles on every change, and closes synced when there is something to serve.
 func (g *gateway) follow(ctx context.Context, synced chan<- struct{}) {
 	var compiler policy.Compiler
-	var last policy.Report
 	var patience <-chan time.Time
 	markSynced := sync.OnceFunc(func() { close(synced) })
 	for {
@@ -57,8 +58,7 @@ func (g *gateway) follow(ctx context.Context, synced chan<- struct{}) {
 		snapshot, report := compiler.Compile(*g.resources.Load(), listings, time.Now())
 		g.guard.Set(snapshot.Settings.Egress)
 		g.pipeline.Swap(&call.State{Snapshot: snapshot, Backends: g.catalog.Sync(ctx, snapshot.Servers)})
-		g.logChanges(last, report)
-		last = report
+		g.logChanges(cmp.Or(g.report.Swap(&report), &policy.Report{}), &report)
 
 		if patience == nil {
 			patience = time.After(firstDiscovery)
@@ -78,19 +78,39 @@ func allListed(servers []*policy.Server, listings policy.Catalog) bool {
 	return true
 }
 
+// observedCatalog adds to the catalog the definitions that the operator is to show, having none itself.
+func (g *gateway) observedCatalog() policy.Catalog {
+	listings, report := g.catalog.Listings(), cmp.Or(g.report.Load(), &policy.Report{})
+	for name, listing := range listings {
+		status := cmp.Or(report.Statuses[policy.Ref{Kind: v1alpha1.KindMcpServer, Name: name}], &policy.Status{})
+		listing.Excerpts = map[string]string{}
+		for _, tool := range status.Withheld {
+			if tool.Definition != "" {
+				listing.Excerpts[tool.Name] = tool.Definition
+			}
+		}
+		listings[name] = listing
+	}
+	return listings
+}
+
 // logChanges says what a standalone gateway has no status to say: faults, and how its servers fare.
-func (g *gateway) logChanges(before, after policy.Report) {
+func (g *gateway) logChanges(before, after *policy.Report) {
 	for ref, status := range after.Statuses {
 		if len(status.Faults) == 0 && (ref.Kind != v1alpha1.KindMcpServer || status.Reason == policy.ReasonPending) {
 			continue
 		}
-		if old := before.Statuses[ref]; old != nil && old.Message == status.Message {
+		if old := before.Statuses[ref]; old != nil && old.Message == status.Message && slices.Equal(old.Withheld, status.Withheld) {
 			continue
 		}
 		log := g.Log.WithValues("kind", ref.Kind, "name", ref.Name)
 		log.Info(status.Message, "reason", status.Reason)
 		for _, tool := range status.Withheld {
-			log.Info("A tool is withheld", "tool", tool.Name, "reason", tool.Reason)
+			details := []any{"tool", tool.Name, "reason", tool.Reason}
+			if tool.Digest != "" {
+				details = append(details, "digest", tool.Digest, "definition", tool.Definition)
+			}
+			log.Info("A tool is withheld", details...)
 		}
 		for _, warning := range status.Warnings {
 			log.Info("Warning: " + warning.String())

@@ -21,6 +21,7 @@ import (
 	"github.com/grantway/grantway/runtime/limit"
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/runtime/seal"
 	"github.com/grantway/grantway/runtime/store"
 )
 
@@ -63,6 +64,7 @@ type gateway struct {
 	registry *prometheus.Registry
 
 	resources atomic.Pointer[policy.Resources]
+	report    atomic.Pointer[policy.Report]
 	published chan struct{}
 	ready     atomic.Bool
 }
@@ -88,11 +90,20 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 	defer g.catalog.Close()
 
-	g.registry = g.newRegistry()
-	g.pipeline = &call.Pipeline{
-		Limiter: limit.New(g.store), Audit: audit.NewLog(g.store, g.Stdout, g.Log), Store: g.store,
-		Metrics: call.NewMetrics(g.registry), Log: g.Log, LostContact: g.Source.LostContact,
+	key, err := g.store.Key(lasting, "seal", seal.KeySize)
+	if err != nil {
+		return err
 	}
+	sealer, err := seal.New(key)
+	if err != nil {
+		return err
+	}
+
+	g.registry = g.newRegistry()
+	g.pipeline = call.New(call.Parts{
+		Limiter: limit.New(g.store), Audit: audit.NewLog(g.store, g.Stdout, g.Log), Store: g.store, Sealer: sealer,
+		Metrics: call.NewMetrics(g.registry), Log: g.Log, LostContact: g.Source.LostContact,
+	})
 	defer func() { err = errors.Join(err, g.pipeline.Limiter.Close(lasting)) }()
 
 	var workers sync.WaitGroup

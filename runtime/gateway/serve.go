@@ -34,7 +34,7 @@ func (g *gateway) serve(ctx context.Context, synced <-chan struct{}) error {
 	lifetime, abortCalls := context.WithCancel(context.WithoutCancel(ctx))
 	defer abortCalls()
 	edge := &frontend.Edge{
-		Pipeline: g.pipeline, MCP: mcp.Endpoint{}, REST: rest.API{}, Lifetime: lifetime,
+		Pipeline: g.pipeline, MCP: mcp.New(g.pipeline.Sealer), REST: rest.API{}, Draining: ctx, Lifetime: lifetime,
 		Loopback: g.Listener.Addr().(*net.TCPAddr).IP.IsLoopback(), TrustedProxies: g.TrustedProxies,
 	}
 
@@ -90,7 +90,7 @@ func (g *gateway) opsRoutes(edge *frontend.Edge) ops.Routes {
 	return ops.Routes{
 		Ready: g.ready.Load, Metrics: g.registry, AdminTokenFile: g.AdminTokenFile,
 		Observations: func() policy.Observations {
-			return policy.Observations{Catalog: g.catalog.Listings(), UntrustedForwarding: edge.UntrustedForwarding()}
+			return policy.Observations{Catalog: g.observedCatalog(), UntrustedForwarding: edge.UntrustedForwarding()}
 		},
 		Audit: func(ctx context.Context, filter audit.Filter) ([]audit.Record, error) {
 			g.pipeline.Audit.Flush(ctx)

@@ -205,7 +205,10 @@ func TestSessionsKeepCallersApart(t *testing.T) {
 	g.Apply(t, callers+server("mode: Shared"))
 	equal(t, "shared", distinct(), 1)
 	g.Apply(t, callers+server("maxSessions: 1"))
-	equal(t, "each evicts the last", distinct(), 8)
+	first := g.As("other").Post(t, "s_run", "").Text("data", "session")
+	g.As("").Post(t, "s_open", "").Expect(t, "rate_limited")
+	g.As("atlas").Post(t, "s_run", `{"grant_id":"second"}`).Expect(t, "ok")
+	equal(t, "the idle session was kept at the cap", g.As("other").Post(t, "s_run", "").Expect(t, "ok").Text("data", "session") == first, false)
 
 	g.Apply(t, callers+server("idleTimeout: 1ms"))
 	before = g.As("other").Post(t, "s_run", "").Text("data", "session")

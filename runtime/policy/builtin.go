@@ -9,8 +9,12 @@ import (
 // BuiltinServer is the server of the gateway's own tools. No McpServer may take this name.
 const BuiltinServer = "grantway"
 
-// accessSignedIn is the access of the built-in tools: any token will do, whatever its scopes.
-const accessSignedIn v1alpha1.Access = "SignedIn"
+const (
+	// accessSignedIn is the access of the built-in tools: any token will do, whatever its scopes.
+	accessSignedIn v1alpha1.Access = "SignedIn"
+	// accessAnyone is Public, without opening a tenant that has no public tool to anonymous clients.
+	accessAnyone v1alpha1.Access = "Anyone"
+)
 
 var builtinTools = []struct {
 	name                v1alpha1.BuiltinTool
@@ -34,14 +38,18 @@ func (c *compilation) addBuiltinTools() {
 		if enabled != nil && !slices.Contains(enabled, builtin.name) {
 			continue
 		}
-		name := string(builtin.name)
-		definition, err := c.declare(name, builtin.description, []byte(builtin.schema), true)
-		if err != nil {
-			panic(err) // the definitions are constants
-		}
-		c.snapshot.tools[name] = &Tool{
-			Name: name, Server: BuiltinServer, Definition: definition,
-			Permission: BuiltinServer + ":" + name, Access: accessSignedIn, ReadOnly: true, Timeout: defaultTimeout,
-		}
+		c.offerTool(c.addOwnTool(string(builtin.name), accessSignedIn, true, builtin.description, builtin.schema))
 	}
+}
+
+func (c *compilation) addOwnTool(name string, access v1alpha1.Access, readOnly bool, description, schema string) *Tool {
+	definition, err := c.declare(name, description, []byte(schema), readOnly)
+	if err != nil {
+		panic(err) // the definitions are constants
+	}
+	c.snapshot.tools[name] = &Tool{
+		Name: name, Server: BuiltinServer, Definition: definition,
+		Permission: BuiltinServer + ":" + name, Access: access, ReadOnly: readOnly, Timeout: defaultTimeout,
+	}
+	return c.snapshot.tools[name]
 }

@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/runtime/search"
 	"github.com/grantway/grantway/runtime/tooldef"
 )
 
@@ -26,10 +28,17 @@ type Snapshot struct {
 	Settings Settings
 	// Servers are in order of age.
 	Servers []*Server
+	// Offers is what any server has beside tools.
+	Offers protocol.Offers
 
 	tools     map[string]*Tool
 	sorted    []*Tool
 	hasPublic bool
+	search    *toolSearch
+
+	items   [itemKinds][]*Item
+	prompts map[string]prompt
+	uris    uriRoutes
 
 	callers   map[Credential]*Caller
 	anonymous *Caller
@@ -41,6 +50,7 @@ type Snapshot struct {
 type Compiler struct {
 	conditions  memo[*condition]
 	definitions memo[*tooldef.Definition]
+	indexes     memo[func() *search.Index]
 }
 
 // compilation is the state of one run.
@@ -77,6 +87,7 @@ func (c *Compiler) Compile(resources Resources, catalog Catalog, now time.Time) 
 
 	c.conditions.forgetUnused()
 	c.definitions.forgetUnused()
+	c.indexes.forgetUnused()
 	return run.snapshot, run.report
 }
 

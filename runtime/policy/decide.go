@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,7 +30,7 @@ type Call struct {
 // tokenAllows is the first half of the rule: what the caller's token lets it reach.
 func (c *Caller) tokenAllows(tool *Tool) bool {
 	switch tool.Access {
-	case v1alpha1.AccessPublic:
+	case v1alpha1.AccessPublic, accessAnyone:
 		return true
 	case accessSignedIn:
 		return !c.Anonymous()
@@ -43,35 +44,9 @@ func (g *Grant) allows(tool *Tool, now time.Time) bool {
 	return g.active(now) && covers(g.permissions, tool.Permission)
 }
 
-// HasPublicTools reports whether an anonymous caller can do anything at all.
-func (s *Snapshot) HasPublicTools() bool { return s.hasPublic }
-
-// Find returns the named tool if the caller's token reaches it. If the tool
-// exists, it comes back beside any error, for the audit log.
-func (s *Snapshot) Find(caller *Caller, name string) (*Tool, error) {
-	tool := s.tools[name]
-	switch {
-	case tool != nil && caller.tokenAllows(tool):
-		return tool, nil
-	case caller.Anonymous():
-		// The same answer for every name, so that strangers learn none.
-		return tool, Unauthenticated()
-	case tool == nil:
-		return nil, fault.New(fault.UnknownTool, "There is no tool named %.128q. List the tools to see which you can call.", name)
-	default:
-		err := fault.New(fault.InsufficientScope, "The token lacks the scope %q, which %s needs. Use a token that has it.", tool.Permission, name)
-		err.Scope = tool.Permission
-		return tool, err
-	}
-}
-
-// Unauthenticated is the refusal of a caller that needs a token and sent none.
-func Unauthenticated() error {
-	return fault.New(fault.Unauthenticated, "This needs a token. Send it as Authorization: Bearer <token>, or as X-API-Key.")
-}
-
 // Decide finishes what Find began. It returns the one grant that the call runs
-// under, which is nil for a tool that needs none.
+// under, which is nil for a tool that needs none. If the caller picked a grant of
+// its own, that comes back beside any error, so that its owner sees the attempt.
 func (call Call) Decide() (*Grant, error) {
 	grantID, err := call.takeGatewayArguments()
 	if err != nil {
@@ -80,14 +55,15 @@ func (call Call) Decide() (*Grant, error) {
 	if call.Tool.Access != v1alpha1.AccessGrant {
 		return nil, call.validate()
 	}
-	covering, err := call.coveringGrants(grantID)
+	covering, picked, err := call.coveringGrants(grantID)
+	if err == nil {
+		err = call.validate()
+	}
 	if err != nil {
-		return nil, err
+		return picked, err
 	}
-	if err := call.validate(); err != nil {
-		return nil, err
-	}
-	return call.choose(covering)
+	chosen, err := call.choose(covering)
+	return cmp.Or(chosen, picked), err
 }
 
 // takeGatewayArguments removes the arguments that are not the tool's, and returns the grant that was picked.
@@ -100,41 +76,45 @@ func (call Call) takeGatewayArguments() (string, error) {
 	}
 	take(tooldef.RequestArgument)
 
-	argument := take(tooldef.GrantArgument)
+	return PickGrant(call.GrantID, take(tooldef.GrantArgument))
+}
+
+// PickGrant returns the grant that a header and a grant_id argument agree on. Either may be absent.
+func PickGrant(header string, argument any) (string, error) {
 	picked, isString := argument.(string)
 	switch {
 	case argument == nil || argument == "":
-		return call.GrantID, nil
+		return header, nil
 	case !isString:
 		return "", fault.New(fault.InvalidArguments, "grant_id must be a string: the name of one of your grants.")
-	case call.GrantID != "" && call.GrantID != picked:
-		return "", fault.New(fault.InvalidArguments, "grant_id and the Grantway-Grant header name different grants. Send only one.")
+	case header != "" && header != picked:
+		return "", fault.New(fault.InvalidArguments, "The call names two different grants, by grant_id or the Grantway-Grant header. Name only one.")
 	default:
 		return picked, nil
 	}
 }
 
-func (call Call) coveringGrants(grantID string) ([]*Grant, error) {
-	var covering []*Grant
-	found := grantID == ""
+func (call Call) coveringGrants(grantID string) (covering []*Grant, picked *Grant, err error) {
 	for grant := range call.Caller.held() {
 		if grantID != "" && grant.Name != grantID {
 			continue
 		}
-		found = found || grant.active(call.Now)
+		if grantID != "" && grant.active(call.Now) {
+			picked = grant
+		}
 		if grant.allows(call.Tool, call.Now) {
 			covering = append(covering, grant)
 		}
 	}
 	switch {
-	case !found:
-		return nil, fault.New(fault.GrantNotFound, "You hold no active grant with that grant_id. Leave it out, or pick one of your own.")
+	case grantID != "" && picked == nil:
+		return nil, nil, fault.New(fault.GrantNotFound, "You hold no active grant with that grant_id. Leave it out, or pick one of your own.")
 	case len(covering) > 0:
-		return covering, nil
+		return covering, picked, nil
 	case grantID != "":
-		return nil, fault.New(fault.PermissionDenied, "The grant %q does not allow %q. Pick another, or ask its owner to add the permission.", grantID, call.Tool.Permission)
+		return nil, picked, fault.New(fault.PermissionDenied, "The grant %q does not allow %q. Pick another, or ask its owner to add the permission.", grantID, call.Tool.Permission)
 	default:
-		return nil, fault.New(fault.PermissionDenied, "No active grant allows you %q. Ask an owner to grant it; a retry will not help until then.", call.Tool.Permission)
+		return nil, nil, fault.New(fault.PermissionDenied, "No active grant allows you %q. Ask an owner to grant it; a retry will not help until then.", call.Tool.Permission)
 	}
 }
 

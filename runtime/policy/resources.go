@@ -3,7 +3,10 @@ package policy
 import (
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/runtime/protocol"
 	"github.com/grantway/grantway/runtime/tooldef"
 )
 
@@ -85,6 +88,20 @@ type Listing struct {
 	// Tools is empty for a source whose tools are declared in its McpServer.
 	Tools    []*tooldef.Definition   `json:"tools,omitempty"`
 	Withheld []v1alpha1.WithheldTool `json:"withheld,omitempty"`
+	// Excerpts has, for the operator, the definitions that pins withhold.
+	Excerpts map[string]string `json:"excerpts,omitempty"`
+
+	Offers    protocol.Offers `json:"offers,omitzero"`
+	Resources []Entry         `json:"resources,omitempty"`
+	Templates []Entry         `json:"templates,omitempty"`
+	Prompts   []Entry         `json:"prompts,omitempty"`
+}
+
+// Entry is a resource, template or prompt as its server lists it.
+type Entry struct {
+	// Key is its URI, URI template or name.
+	Key  string         `json:"key"`
+	JSON jsontext.Value `json:"-"`
 }
 
 // Observations is what only a running gateway can know. The operator asks for it.

@@ -3,9 +3,9 @@ package policy
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/runtime/protocol"
 	"github.com/grantway/grantway/runtime/tooldef"
 )
 
@@ -18,19 +18,30 @@ type Server struct {
 }
 
 func (c *compilation) compileServers() {
-	c.snapshot.tools = map[string]*Tool{}
+	s := c.snapshot
+	s.tools, s.prompts = map[string]*Tool{}, map[string]prompt{}
+	s.uris = uriRoutes{servers: map[string]*gates{}, exact: map[string]*gates{}}
 	c.addBuiltinTools()
+	c.addSearchTools()
 	for _, resource := range oldestFirst(c.Servers) {
 		c.compileServer(resource)
 	}
-
-	for _, tool := range c.snapshot.tools {
-		c.snapshot.sorted = append(c.snapshot.sorted, tool)
-		c.snapshot.hasPublic = c.snapshot.hasPublic || tool.Access == v1alpha1.AccessPublic
-		c.permissions = append(c.permissions, tool.Permission)
-	}
-	slices.SortFunc(c.snapshot.sorted, func(a, b *Tool) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(s.sorted, toolsByName)
 	slices.Sort(c.permissions)
+	c.sortItems()
+	c.indexTools()
+}
+
+// offer notes that a permission exists.
+func (c *compilation) offer(tool *Tool) {
+	c.snapshot.hasPublic = c.snapshot.hasPublic || tool.Access == v1alpha1.AccessPublic
+	c.permissions = append(c.permissions, tool.Permission)
+}
+
+// offerTool puts a tool in the lists of those who may call it.
+func (c *compilation) offerTool(tool *Tool) {
+	c.offer(tool)
+	c.snapshot.sorted = append(c.snapshot.sorted, tool)
 }
 
 func (c *compilation) compileServer(resource *v1alpha1.McpServer) {
@@ -62,6 +73,7 @@ func (c *compilation) compileServer(resource *v1alpha1.McpServer) {
 	if resource.Spec.SQL != nil {
 		offers = slices.DeleteFunc(offers, func(o offer) bool { return withheld[o.definition.Name] })
 	}
+	c.addItems(resource, listing, status)
 	c.addTools(resource, offers, status)
 
 	switch {
@@ -108,7 +120,7 @@ func warnIdleRules(rules []v1alpha1.ToolRule, offers []offer, status *Status) {
 		}
 	}
 	for i, rule := range rules {
-		if !used[i] {
+		if !used[i] && rule.Match != protocol.MethodReadResource && rule.Match != protocol.MethodGetPrompt {
 			status.warn(fmt.Sprintf("spec.toolRules[%d].match", i), "%q matches no tool, or an earlier rule takes all that it matches", rule.Match)
 		}
 	}

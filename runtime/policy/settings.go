@@ -24,6 +24,7 @@ type Settings struct {
 	// Revisions are those served, newest first.
 	Revisions     []string
 	MaxBatchCalls int
+	Streaming     bool
 	// MCPPaths are /mcp and its aliases.
 	MCPPaths       []string
 	MaxStaleness   time.Duration
@@ -38,6 +39,7 @@ func (c *compilation) compileTenant() {
 		URL:            strings.TrimSuffix(spec.URL, "/"),
 		Instructions:   spec.Instructions,
 		MaxBatchCalls:  1,
+		Streaming:      spec.MCP.Streaming == nil || *spec.MCP.Streaming,
 		MCPPaths:       append([]string{"/mcp"}, spec.MCP.Aliases...),
 		MaxStaleness:   spec.MaxStaleness.Or(time.Hour),
 		AuditRetention: spec.Audit.Retention.Or(720 * time.Hour),

@@ -70,7 +70,7 @@ func TestTheOlderServerKeepsAName(t *testing.T) {
 	resources.Servers[0].CreationTimestamp.Time, resources.Servers[1].CreationTimestamp.Time = now, now.Add(-time.Hour)
 	snapshot, _ := new(policy.Compiler).Compile(resources, catalog(), now)
 	anonymous, _ := snapshot.Authenticate(policy.Credential{}, now)
-	if tool, err := snapshot.Find(anonymous, "read"); err != nil || tool.Server != "wiki" {
+	if tool, _, err := snapshot.Find(anonymous, policy.Target{Name: "read"}); err != nil || tool.Server != "wiki" {
 		t.Fatal(tool, err)
 	}
 }

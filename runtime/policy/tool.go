@@ -36,14 +36,15 @@ type Tool struct {
 	Timeout        time.Duration
 	MaxResultChars int
 
-	description string
-	listed      [4]atomic.Pointer[[]byte] // by style, each rendered on first use
+	description  string
+	interfaceURI string
+	listed       [4]atomic.Pointer[[]byte] // by style, each rendered on first use
 }
 
 // Describe returns the tool's entry in a list, for a front end that reshapes it.
 func (t *Tool) Describe(style tooldef.Style) rawjson.Object {
 	style.OfferGrant = style.OfferGrant && t.Access == v1alpha1.AccessGrant
-	return t.Definition.Render(t.Name, t.description, style)
+	return t.Definition.Render(tooldef.Listing{Name: t.Name, Description: t.description, InterfaceURI: t.interfaceURI}, style)
 }
 
 // JSON returns the tool's entry in a list. The caller must not change it.
@@ -63,6 +64,13 @@ func (t *Tool) JSON(style tooldef.Style) []byte {
 	return text
 }
 
+// renamed returns another way in that needs the same as t.
+func (t *Tool) renamed(name string, definition *tooldef.Definition) *Tool {
+	return &Tool{Name: name, Definition: definition, Server: t.Server, Permission: t.Permission, Access: t.Access, Timeout: t.Timeout}
+}
+
+func toolsByName(a, b *Tool) int { return strings.Compare(a.Name, b.Name) }
+
 // offer is a tool as its source has it, before the McpServer's rules.
 type offer struct {
 	definition *tooldef.Definition
@@ -76,10 +84,20 @@ func (c *compilation) addTools(server *v1alpha1.McpServer, offers []offer, statu
 		return cmp.Or(cmp.Compare(unsafeCount(x), unsafeCount(y)), strings.Compare(x, y))
 	})
 	for _, offer := range offers {
-		tool := applyRules(server, offer)
 		own := offer.definition.Name
+		var rule v1alpha1.ToolRule
+		if i := firstRule(server.Spec.ToolRules, own); i >= 0 {
+			rule = server.Spec.ToolRules[i]
+		}
+		tool := applyRule(server, offer, rule)
+		if uri := offer.definition.InterfaceURI(); uri != "" {
+			tool.interfaceURI, _ = c.snapshot.ListedURI(server.Name, uri)
+		}
 		switch holder := c.snapshot.tools[tool.Name]; {
 		case tool.Access == v1alpha1.AccessHidden:
+		case server.Spec.Pins != nil && string(server.Spec.Pins[own]) != offer.definition.Digest:
+			c.withholdUnpinned(server, offer.definition, status)
+			c.permissions = append(c.permissions, tool.Permission) // a grant that names it is not misspelt
 		case holder != nil:
 			reason := fmt.Sprintf("the name %q is taken by the tool %q of %q; change spec.prefix, or rename it in spec.toolRules",
 				tool.Name, holder.Definition.Name, holder.Server)
@@ -91,17 +109,28 @@ func (c *compilation) addTools(server *v1alpha1.McpServer, offers []offer, statu
 			status.withhold(own, fmt.Sprintf("a tenant may have %d tools", MaxTools))
 		default:
 			c.snapshot.tools[tool.Name] = tool
+			c.offerTool(tool)
 			status.Tools++
 		}
 	}
 }
 
-func applyRules(server *v1alpha1.McpServer, offer offer) *Tool {
-	spec, own := &server.Spec, offer.definition.Name
-	var rule v1alpha1.ToolRule
-	if i := firstRule(spec.ToolRules, own); i >= 0 {
-		rule = spec.ToolRules[i]
+func (c *compilation) withholdUnpinned(server *v1alpha1.McpServer, definition *tooldef.Definition, status *Status) {
+	if len(status.Withheld) == maxListed {
+		return
 	}
+	what := "it is new"
+	if server.Spec.Pins[definition.Name] != "" {
+		what = "its definition has changed"
+	}
+	status.Withheld = append(status.Withheld, v1alpha1.WithheldTool{
+		Name: definition.Name, Reason: what + "; review it, then put its digest in spec.pins",
+		Digest: definition.Digest, Definition: cmp.Or(definition.Excerpt(), c.catalog[server.Name].Excerpts[definition.Name]),
+	})
+}
+
+func applyRule(server *v1alpha1.McpServer, offer offer, rule v1alpha1.ToolRule) *Tool {
+	spec, own := &server.Spec, offer.definition.Name
 	return &Tool{
 		Name:           listedName(server, cmp.Or(rule.Name, own)),
 		Server:         server.Name,

@@ -1,7 +1,9 @@
 package policy
 
 import (
+	"crypto/sha256"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/grantway/grantway/api/v1alpha1"
@@ -9,24 +11,35 @@ import (
 )
 
 // View is what one caller can use, from one moment until one of its grants starts or ends.
+// Its lists are sorted by name.
 type View struct {
-	// Tools and Grants are sorted by name.
-	Tools  []*Tool
+	Tools []*Tool
+	// Listed is Tools, or the short list that stands in for them under tool search.
+	Listed []*Tool
+	Items  [itemKinds][]*Item
 	Grants []*Grant
+	// Until is when the view ends by the clock, or zero for never.
+	Until time.Time
+	// Fingerprints change when the lists do.
+	Fingerprints func() Fingerprints
 
+	usable        []bool // by position among the snapshot's sorted tools
 	severalOwners bool
-	from, until   time.Time
+	from          time.Time
 }
+
+// Fingerprints has one for each list whose changes MCP announces.
+type Fingerprints struct{ Tools, Resources, Prompts string }
 
 // View lists what the caller can use now, by the same two tests that a call must pass.
 func (s *Snapshot) View(caller *Caller, now time.Time) *View {
-	if view := caller.view.Load(); view != nil && !now.Before(view.from) && !reached(view.until, now) {
+	if view := caller.view.Load(); view != nil && !now.Before(view.from) && !reached(view.Until, now) {
 		return view
 	}
 
-	view := &View{from: now}
+	view := &View{from: now, usable: make([]bool, len(s.sorted))}
 	for grant := range caller.held() {
-		view.until = earliestAfter(now, earliestAfter(now, view.until, grant.notBefore), grant.ExpiresAt)
+		view.Until = earliestAfter(now, earliestAfter(now, view.Until, grant.notBefore), grant.ExpiresAt)
 		if grant.active(now) {
 			view.Grants = append(view.Grants, grant)
 		}
@@ -34,14 +47,37 @@ func (s *Snapshot) View(caller *Caller, now time.Time) *View {
 	view.Grants = distinct(view.Grants)
 	view.severalOwners = severalOwners(view.Grants)
 
-	for _, tool := range s.sorted {
+	usable := func(tool *Tool) bool {
 		granted := func(g *Grant) bool { return g.allows(tool, now) }
-		if caller.tokenAllows(tool) && (tool.Access != v1alpha1.AccessGrant || slices.ContainsFunc(view.Grants, granted)) {
+		return caller.tokenAllows(tool) && (tool.Access != v1alpha1.AccessGrant || slices.ContainsFunc(view.Grants, granted))
+	}
+	for i, tool := range s.sorted {
+		if view.usable[i] = usable(tool); view.usable[i] {
 			view.Tools = append(view.Tools, tool)
 		}
 	}
+	for kind, items := range s.items {
+		view.Items[kind] = slices.DeleteFunc(slices.Clone(items), func(item *Item) bool { return !usable(item.gate) })
+	}
+	view.Listed = s.shortList(view.Tools)
+	view.Fingerprints = sync.OnceValue(view.fingerprints)
 	caller.view.Store(view)
 	return view
+}
+
+func (v *View) fingerprints() Fingerprints {
+	hash := func(items ...[]*Item) string {
+		sum := sha256.New()
+		for _, item := range slices.Concat(items...) {
+			sum.Write(item.JSON)
+		}
+		return string(sum.Sum(nil))
+	}
+	prints := Fingerprints{fingerprint(v.Listed), hash(v.Items[ResourceItems], v.Items[TemplateItems]), hash(v.Items[PromptItems])}
+	if v.severalOwners {
+		prints.Tools += tooldef.GrantArgument
+	}
+	return prints
 }
 
 // Style is how this caller's tools are listed.
@@ -50,10 +86,14 @@ func (v *View) Style(legacy bool) tooldef.Style {
 }
 
 // Permissions returns what the caller can really use under one of its grants: the
-// permissions of existing tools that both the grant and the token's scopes hold.
+// permissions of what exists that both the grant and the token's scopes hold.
 func (v *View) Permissions(grant *Grant) []string {
+	tools := slices.Clone(v.Tools)
+	for _, item := range slices.Concat(v.Items[:]...) {
+		tools = append(tools, item.gate)
+	}
 	var permissions []string
-	for _, tool := range v.Tools {
+	for _, tool := range tools {
 		if tool.Access == v1alpha1.AccessGrant && grant.allows(tool, v.from) {
 			permissions = append(permissions, tool.Permission)
 		}

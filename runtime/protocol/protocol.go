@@ -22,6 +22,15 @@ var Revisions = []string{Rev20260728, Rev20251125, Rev20250618, Rev20250326}
 // Modern reports whether a revision is of the era with no handshake and no sessions.
 func Modern(revision string) bool { return revision >= Rev20260728 }
 
+// The methods that the gateway relays, under permissions, limits and audit.
+const (
+	MethodCallTool     = "tools/call"
+	MethodGetPrompt    = "prompts/get"
+	MethodReadResource = "resources/read"
+	MethodSubscribe    = "resources/subscribe"
+	MethodComplete     = "completion/complete"
+)
+
 // Header names, in Go's canonical form.
 const (
 	HeaderVersion     = "Mcp-Protocol-Version"
@@ -36,6 +45,8 @@ const (
 	MetaVersion      = "io.modelcontextprotocol/protocolVersion"
 	MetaCapabilities = "io.modelcontextprotocol/clientCapabilities"
 	MetaClientInfo   = "io.modelcontextprotocol/clientInfo"
+	MetaLogLevel     = "io.modelcontextprotocol/logLevel"
+	MetaSubscription = "io.modelcontextprotocol/subscriptionId"
 	MetaServerInfo   = "io.modelcontextprotocol/serverInfo"
 )
 

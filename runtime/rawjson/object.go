@@ -1,6 +1,7 @@
 package rawjson
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -99,6 +100,11 @@ func (o *Object) Delete(key string) {
 	*o = slices.DeleteFunc(*o, func(member Member) bool { return member.Key == key })
 }
 
+// WithoutNulls drops, in place, the nulls that some servers write for absent fields, and that strict clients refuse.
+func (o Object) WithoutNulls() Object {
+	return slices.DeleteFunc(o, func(member Member) bool { return member.Value.Kind() == 'n' })
+}
+
 // Append appends the object as JSON.
 func (o Object) Append(dst []byte) []byte {
 	dst = append(dst, '{')
@@ -144,3 +150,16 @@ func Marshal(value any) jsontext.Value {
 
 // Verbatim lets raw values pass through the JSON library as they were written.
 var Verbatim = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+
+// OneLine blanks, in place, the line breaks in valid JSON, where they can only be white space.
+func OneLine(text []byte) {
+	for _, lineBreak := range []byte{'\n', '\r'} {
+		for rest := text; ; {
+			i := bytes.IndexByte(rest, lineBreak)
+			if i < 0 {
+				break
+			}
+			rest[i], rest = ' ', rest[i+1:]
+		}
+	}
+}

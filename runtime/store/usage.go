@@ -29,6 +29,9 @@ func addUsage(ctx context.Context, tx *sql.Tx, records []audit.Record) error {
 	totals := map[key]*Usage{}
 	for i := range records {
 		r := &records[i]
+		if r.Outcome == audit.OutcomeInputRequired {
+			continue
+		}
 		k := key{caller: r.Caller, day: dayOf(r.Time)}
 		if r.Server != "" { // a made-up name gets no row of its own
 			k.tool = r.Tool

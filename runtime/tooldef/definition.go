@@ -2,9 +2,10 @@
 package tooldef
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -16,6 +17,7 @@ import (
 )
 
 const (
+	maxExcerptLength   = 4000
 	maxNameLength      = 256
 	maxDefinitionBytes = 1 << 20
 )
@@ -24,10 +26,13 @@ const (
 type Definition struct {
 	// Name is the tool's own name.
 	Name string `json:"name"`
+	// Digest changes with anything in the definition but white space and the order of keys.
+	Digest string `json:"digest"`
 
-	members rawjson.Object
-	schema  *jsonschema.Schema
-	mirrors []Mirror
+	interfaceURI string
+	members      rawjson.Object
+	schema       *jsonschema.Schema
+	mirrors      []Mirror
 }
 
 // shape has the fields whose types MCP fixes. Clients reject a whole list
@@ -68,9 +73,9 @@ func Parse(text jsontext.Value) (*Definition, error) {
 	if err != nil {
 		return nil, malformed(err)
 	}
-	d := &Definition{Name: fields.Name, members: withoutNulls(members)}
+	d := &Definition{Name: fields.Name, members: members.WithoutNulls(), Digest: digest(text), interfaceURI: interfaceURI(members.Object("_meta"))}
 	if annotations := d.members.Object("annotations"); annotations != nil {
-		d.members.Set("annotations", withoutNulls(annotations).JSON())
+		d.members.Set("annotations", annotations.WithoutNulls().JSON())
 	}
 	if err := d.compileSchema(); err != nil {
 		return nil, fmt.Errorf("inputSchema: %w", err)
@@ -104,7 +109,32 @@ func malformed(err error) error {
 	return fmt.Errorf("its definition is not valid JSON: %w", err)
 }
 
-// withoutNulls drops the nulls that some servers write for absent fields, and that strict clients refuse.
-func withoutNulls(object rawjson.Object) rawjson.Object {
-	return slices.DeleteFunc(object, func(member rawjson.Member) bool { return member.Value.Kind() == 'n' })
+func digest(text jsontext.Value) string {
+	canonical, _ := jsontext.AppendFormat(nil, text, jsontext.ReorderRawObjects(true)) // text is valid
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(canonical))
+}
+
+func interfaceURI(meta rawjson.Object) string {
+	return cmp.Or(meta.Object("ui").Text("resourceUri"), meta.Text("ui/resourceUri"))
+}
+
+// InterfaceURI is the resource that holds the tool's user interface, or "".
+func (d *Definition) InterfaceURI() string { return d.interfaceURI }
+
+// Excerpt is the start of the definition, for a status. It is "" where only the name and digest are known.
+func (d *Definition) Excerpt() string {
+	if d.members == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.*s", maxExcerptLength, []byte(d.members.JSON()))
+}
+
+// Prose returns the words about the tool and about its arguments. A description that is not "" replaces the source's.
+func (d *Definition) Prose(description string) (tool, arguments string) {
+	var words []string
+	for _, property := range d.members.Object("inputSchema").Object("properties") {
+		schema, _ := rawjson.ParseObject(property.Value)
+		words = append(words, property.Key, schema.Text("description"))
+	}
+	return d.members.Text("title") + " " + cmp.Or(description, d.members.Text("description")), strings.Join(words, " ")
 }

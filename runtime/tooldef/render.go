@@ -1,6 +1,7 @@
 package tooldef
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,13 +25,20 @@ type Style struct {
 	OfferGrant bool
 }
 
-// Render returns the tool as a list shows it. A description of "" keeps the source's.
-// Everything else stays as the source wrote it, as far as the style allows.
-func (d *Definition) Render(name, description string, style Style) rawjson.Object {
+// Listing is what a tenant shows differently from the source. Where a field is "", the source's stays.
+type Listing struct{ Name, Description, InterfaceURI string }
+
+// Render returns the tool as a list shows it. All else stays as the source wrote it, as far as the style allows.
+func (d *Definition) Render(as Listing, style Style) rawjson.Object {
 	tool := slices.Clone(d.members)
-	tool.Set("name", rawjson.String(name))
-	if description != "" {
-		tool.Set("description", rawjson.String(description))
+	tool.Set("name", rawjson.String(as.Name))
+	if as.Description != "" {
+		tool.Set("description", rawjson.String(as.Description))
+	}
+	if as.InterfaceURI != "" && as.InterfaceURI != d.interfaceURI {
+		meta := tool.Get("_meta").Clone()
+		_ = meta.Format() // so that the URI has one spelling
+		tool.Set("_meta", bytes.ReplaceAll(meta, rawjson.String(d.interfaceURI), rawjson.String(as.InterfaceURI)))
 	}
 	if style.OfferGrant && !d.Declares(GrantArgument) {
 		editProperties(&tool, "inputSchema", func(properties *rawjson.Object) {

@@ -154,7 +154,7 @@ func (e *Exchange) HasMediaType(mediaType string) bool {
 
 func (e *Exchange) Read(p []byte) (int, error) {
 	n, err := e.body.Read(p)
-	e.drained = err == io.EOF
+	e.drained = errors.Is(err, io.EOF)
 	if err != nil && !e.drained {
 		err = errors.New("the reply broke off")
 	}

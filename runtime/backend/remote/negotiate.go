@@ -14,80 +14,114 @@ import (
 	"github.com/grantway/grantway/runtime/rawjson"
 )
 
+// everyAbility is declared when the gateway lists, since some servers show a tool only to a client that can serve it.
+const everyAbility = protocol.Sampling | protocol.ElicitationForm
+
 // dialect is how one server wants to be spoken to.
 type dialect struct {
-	revision string
-	// stateful is true if it hands out sessions.
-	stateful bool
+	// shared is the link of a server that has no sessions, and otherwise nil.
+	shared  *link
+	overSSE bool
 }
 
-// link is what a request needs from the handshake before it.
-type link struct{ revision, session string }
-
-// negotiate finds the server's era. It probes with server/discover, because a lax
-// legacy server would run a modern call.
+// negotiate finds the server's era and transport. It probes with server/discover,
+// because a lax legacy server would run a modern call.
 func (s *Server) negotiate(ctx context.Context) (*dialect, error) {
-	modern, err := s.speaksModern(ctx)
+	modern, err := s.probe(ctx)
 	if statusOf(err) == http.StatusInternalServerError {
 		// Some legacy servers fail on any method that they don't know. If it
 		// happens twice, a handshake that works is the better evidence.
-		if modern, err = s.speaksModern(ctx); statusOf(err) == http.StatusInternalServerError {
+		if modern, err = s.probe(ctx); statusOf(err) == http.StatusInternalServerError {
 			err = nil
+		}
+	}
+	if err != nil || modern != nil {
+		return &dialect{shared: modern}, err
+	}
+
+	l, err := s.initialize(ctx, false, &backend.Identity{}, everyAbility)
+	if wrongTransport(err) {
+		// If this fails as the first did, the first says more about a wrong URL.
+		if older, sseErr := s.initialize(ctx, true, &backend.Identity{}, everyAbility); statusOf(sseErr) == 0 && !errors.Is(sseErr, errNotSSE) {
+			l, err = older, sseErr
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	if modern {
-		return &dialect{revision: protocol.Rev20260728}, nil
+	if l.session == "" && !l.overSSE {
+		return &dialect{shared: l}, nil
 	}
-
-	open, err := s.initialize(ctx, &backend.Identity{})
-	if err != nil {
-		return nil, err
-	}
-	if open.session != "" {
-		s.sessions.adopt(open)
-	}
-	return &dialect{revision: open.revision, stateful: open.session != ""}, nil
+	s.sessions.adopt(l)
+	return &dialect{overSSE: l.overSSE}, nil
 }
 
-// speaksModern fails only for an answer that says nothing about the era.
-func (s *Server) speaksModern(ctx context.Context) (bool, error) {
-	result, err := s.send(ctx, link{revision: protocol.Rev20260728}, &request{method: "server/discover"})
+func (s *Server) renegotiate(stale *dialect) {
+	s.dialect.forget(stale)
+	if stale.shared != nil {
+		stale.shared.end()
+	}
+}
+
+func wrongTransport(err error) bool {
+	return turnedAway(err) || statusOf(err) == http.StatusMethodNotAllowed
+}
+
+// probe returns a link if the server is modern. It fails only for an answer that says nothing about the era.
+func (s *Server) probe(ctx context.Context) (*link, error) {
+	l := s.newLink(protocol.Rev20260728, &backend.Identity{})
+	result, err := s.send(ctx, l, &request{method: "server/discover"})
 	if err == nil {
 		defer result.Release()
-		return slices.ContainsFunc(result.Array("supportedVersions"), func(version jsontext.Value) bool {
-			return rawjson.Text(version) == protocol.Rev20260728
-		}), nil
+		l.offers = protocol.ParseOffers(result.Object.Object("capabilities"))
+		if slices.ContainsFunc(result.Array("supportedVersions"), func(v jsontext.Value) bool { return rawjson.Text(v) == l.revision }) {
+			return l, nil
+		}
 	}
-	_, refused := errors.AsType[*protocol.Error](err)
+	l.end()
 	switch status := statusOf(err); {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusTooManyRequests, status >= 500:
-		return false, err
-	case status != 0, refused, errors.Is(err, protocol.ErrNotJSONRPC):
-		return false, nil
+		return nil, err
+	case status != 0, asRPCError(err) != nil, errors.Is(err, protocol.ErrNotJSONRPC):
+		return nil, nil
 	default:
-		return false, err
+		return nil, err
 	}
 }
 
 // initialize does the legacy handshake, and accepts whichever legacy revision the server names.
-func (s *Server) initialize(ctx context.Context, identity *backend.Identity) (*link, error) {
-	hello := &request{method: "initialize", call: &backend.Call{Identity: *identity}, params: rawjson.Object{
+func (s *Server) initialize(ctx context.Context, overSSE bool, holder *backend.Identity, abilities protocol.Abilities) (_ *link, err error) {
+	l := s.newLink("", holder)
+	defer func() {
+		if err != nil {
+			go s.endSession(l)
+		}
+	}()
+	if overSSE {
+		if err := s.connectSSE(ctx, l); err != nil {
+			return nil, err
+		}
+	}
+
+	hello := &request{method: "initialize", call: &backend.Call{Identity: *holder}, params: rawjson.Object{
 		{Key: "protocolVersion", Value: rawjson.String(protocol.Rev20251125)},
-		{Key: "capabilities", Value: jsontext.Value("{}")},
+		{Key: "capabilities", Value: abilities.JSON()},
 		{Key: "clientInfo", Value: protocol.Implementation},
 	}}
-	result, err := s.send(ctx, link{}, hello)
+	result, err := s.send(ctx, l, hello)
 	if err != nil {
 		return nil, err
 	}
 	defer result.Release()
 
-	open := &link{revision: result.Text("protocolVersion"), session: hello.offeredSession}
-	if open.revision != protocol.Rev20241105 && (protocol.Modern(open.revision) || !slices.Contains(protocol.Revisions, open.revision)) {
-		return nil, fmt.Errorf("the server speaks the unknown revision %.40q", open.revision)
+	revision := result.Text("protocolVersion")
+	l.revision, l.session, l.offers = revision, hello.offeredSession, protocol.ParseOffers(result.Object.Object("capabilities"))
+	if revision != protocol.Rev20241105 && (protocol.Modern(revision) || !slices.Contains(protocol.Revisions, revision)) {
+		return nil, fmt.Errorf("the server speaks the unknown revision %.40q", revision)
 	}
-	return open, s.tell(ctx, *open, identity, &protocol.Message{Method: "notifications/initialized"})
+	if revision == protocol.Rev20241105 {
+		l.offers.Completions = l.offers.Prompts || l.offers.Resources // it had the method, and no capability for it
+	}
+	l.greeted.Store(true)
+	return l, s.tell(ctx, l, holder, &protocol.Message{Method: "notifications/initialized"})
 }

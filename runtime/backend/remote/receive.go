@@ -9,9 +9,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/grantway/grantway/runtime/backend"
+	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/protocol"
 	"github.com/grantway/grantway/runtime/rawjson"
 	"github.com/grantway/grantway/runtime/upstream"
@@ -25,12 +24,7 @@ const (
 	codeServerError = -32000
 )
 
-// pending is a request that awaits its response.
-type pending struct {
-	id       jsontext.Value
-	over     link
-	identity *backend.Identity
-}
+var errStreamEnded = errors.New("the server's stream ended before its reply")
 
 func (p *pending) answeredBy(m *protocol.Message) bool {
 	return m.Method == "" && (bytes.Equal(m.ID, p.id) || m.ID == nil && m.Error != nil)
@@ -73,22 +67,29 @@ func (s *Server) receive(ctx context.Context, exchange *upstream.Exchange, p *pe
 	buffer, status := rawjson.NewBuffer(), exchange.Status()
 	var response protocol.Message
 	var err error
-	if status == http.StatusOK && exchange.HasMediaType("text/event-stream") {
+	if status == http.StatusOK && exchange.HasMediaType(eventStream) {
 		response, err = s.readStream(ctx, exchange, p, buffer)
 	} else {
 		response, err = readBody(exchange, p, buffer)
 	}
 
-	switch {
-	case status != http.StatusOK && (err != nil || !ownError(status, &response, p)):
+	if status != http.StatusOK && (err != nil || !ownError(status, &response, p)) {
 		err = &statusError{status}
-	case err == nil && response.Error != nil:
-		err = response.Error
-	case err == nil:
-		return &backend.Result{Object: response.Result, Buffer: buffer}, nil
 	}
-	buffer.Release()
-	return nil, err
+	if err != nil {
+		buffer.Release()
+		return nil, err
+	}
+	return outcome(&response, buffer)
+}
+
+// outcome turns a response that lies in buffer into a result or an error.
+func outcome(response *protocol.Message, buffer *rawjson.Buffer) (*backend.Result, error) {
+	if response.Error != nil {
+		buffer.Release()
+		return nil, response.Error
+	}
+	return &backend.Result{Object: response.Result, Buffer: buffer}, nil
 }
 
 // ownError reports whether an HTTP failure carries the method's own error, as a
@@ -101,7 +102,7 @@ func ownError(status int, response *protocol.Message, p *pending) bool {
 	case protocol.CodeInvalidRequest, protocol.CodeHeaderMismatch, protocol.CodeUnsupportedVersion, codeServerError:
 		return false
 	}
-	return status == http.StatusBadRequest || status == http.StatusNotFound && p.over.session == ""
+	return status == http.StatusBadRequest || status == http.StatusNotFound && p.link.session == ""
 }
 
 func readBody(exchange *upstream.Exchange, p *pending, buffer *rawjson.Buffer) (protocol.Message, error) {
@@ -130,11 +131,11 @@ func (s *Server) readStream(ctx context.Context, exchange *upstream.Exchange, p 
 		}
 		exchange.Close()
 		lastID, retry = events.LastID, max(events.Retry, minResumeDelay)
-		if errors.Is(err, rawjson.ErrTooLong) {
+		if _, ended := errors.AsType[*fault.Error](err); ended || errors.Is(err, rawjson.ErrTooLong) {
 			return response, err
 		}
-		if lastID == "" || protocol.Modern(p.over.revision) {
-			return response, errors.New("the server's stream ended before its reply")
+		if lastID == "" || protocol.Modern(p.link.revision) {
+			return response, errStreamEnded
 		}
 
 		select {
@@ -142,12 +143,12 @@ func (s *Server) readStream(ctx context.Context, exchange *upstream.Exchange, p 
 			return response, ctx.Err()
 		case <-time.After(retry):
 		}
-		exchange = s.newExchange(http.MethodGet, p.over, p.identity)
+		exchange = s.newExchange(http.MethodGet, p.link, p.identity())
 		exchange.SetHeader("Last-Event-Id", lastID)
 		if exchange.Send(ctx, nil) != nil || exchange.Status() != http.StatusOK {
 			exchange.Close()
 			// The cause is left out on purpose: it would say that the call has not run.
-			return response, errors.New("the server's stream ended before its reply, and could not be resumed")
+			return response, errStreamEnded
 		}
 	}
 }
@@ -162,19 +163,12 @@ func (s *Server) awaitResponse(ctx context.Context, events *protocol.EventReader
 		case err != nil: // a keep-alive of the server's own making
 		case p.answeredBy(&message):
 			return message, nil
-		case message.Method != "" && message.ID != nil:
-			s.answer(ctx, p, &message)
+		case message.Method != "":
+			if err := s.hear(ctx, p.link, p, &message); err != nil {
+				return protocol.Message{}, err
+			}
 		}
 	}
-}
-
-// answer replies to the server's own request at once, so that the call does not wait for its timeout.
-func (s *Server) answer(ctx context.Context, p *pending, question *protocol.Message) {
-	reply := protocol.Message{ID: question.ID}
-	if question.Method != "ping" {
-		reply.Error = &protocol.Error{Code: protocol.CodeMethodNotFound, Message: "The gateway does not relay this request."}
-	}
-	_ = s.tell(ctx, p.over, p.identity, &reply) // if it is lost, the call times out
 }
 
 func parse(buffer *rawjson.Buffer) (protocol.Message, error) {

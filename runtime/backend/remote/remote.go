@@ -1,16 +1,17 @@
-// Package remote reaches an MCP server of either era over Streamable HTTP.
+// Package remote is the gateway's MCP client. It reaches a server of any revision over HTTP.
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"sync/atomic"
 
 	"github.com/grantway/grantway/runtime/backend"
 	"github.com/grantway/grantway/runtime/egress"
-	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/protocol"
 	"github.com/grantway/grantway/runtime/rawjson"
@@ -22,11 +23,17 @@ type Server struct {
 	client  *upstream.Client
 	target  string
 	options Options
+	changed func()
 	lastID  atomic.Int64
+
+	lifetime context.Context
+	end      context.CancelFunc
 
 	dialect  once[dialect]
 	sessions *sessionPool
 }
+
+var _ backend.Relay = (*Server)(nil)
 
 // Options are for a server that Grantway runs itself.
 type Options struct {
@@ -42,91 +49,133 @@ func New(source *policy.Source, guard *egress.Guard, options Options) (*Server, 
 	if err != nil {
 		return nil, errors.New("spec.remote.url is malformed")
 	}
-	s := &Server{options: options, client: upstream.NewClient(endpoint, source, guard), target: endpoint.RequestURI(), dialect: newOnce[dialect]()}
+	s := &Server{
+		client: upstream.NewClient(endpoint, source, guard), target: endpoint.RequestURI(),
+		options: options, changed: func() {}, dialect: newOnce[dialect](),
+	}
+	s.lifetime, s.end = context.WithCancel(context.Background())
 	s.sessions = newSessionPool(source.Sessions, s.endSession)
 	return s, nil
 }
 
+// OnChange implements backend.Relay.
+func (s *Server) OnChange(changed func()) { s.changed = changed }
+
 // Close ends the sessions and connections.
 func (s *Server) Close() {
+	s.end()
 	s.sessions.close()
 	s.client.Close()
 }
 
-// Call runs a tool.
+// Call runs a tool, or relays another method.
 func (s *Server) Call(ctx context.Context, call *backend.Call) (*backend.Result, error) {
-	result, err := s.do(ctx, &request{
-		method: "tools/call",
-		params: rawjson.Object{{Key: "name", Value: rawjson.String(call.Tool.Name)}, {Key: "arguments", Value: call.Arguments.Raw}},
-		call:   call,
-	})
-	if err != nil {
+	req := &request{method: cmp.Or(call.Method, protocol.MethodCallTool), params: call.Params, call: call}
+	if call.Method == "" {
+		req.params = append(make(rawjson.Object, 0, 3),
+			rawjson.Member{Key: "name", Value: rawjson.String(call.Tool.Name)}, rawjson.Member{Key: "arguments", Value: call.Arguments.Raw})
+	}
+	result, err := s.do(ctx, req)
+	if err := checkOutcome(result, err, &call.Client); err != nil {
 		return nil, err
 	}
-	if kind := result.Text("resultType"); kind != "" && kind != "complete" {
-		result.Release()
-		return nil, fault.New(fault.UpstreamUnavailable, "The tool answered with a result of type %.40q, which the gateway does not relay.", kind)
-	}
 	// Some servers write null for what is absent, which strict clients refuse.
-	if result.Get("isError").Kind() == 'n' {
-		result.Delete("isError")
-	}
-	if result.Get("content").Kind() != '[' {
+	result.Object = slices.DeleteFunc(result.Object, func(m rawjson.Member) bool {
+		return m.Value.Kind() == 'n' && (m.Key == "content" || m.Key == "isError" || m.Key == "inputRequests" || m.Key == "description")
+	})
+	if call.Method == "" && !result.NeedsInput() && result.Get("content").Kind() != '[' {
 		result.Set("content", rawjson.Array(nil))
 	}
 	return result, nil
 }
 
-// do sends a request in the server's dialect. It sends it a second time only if the
-// server turned the first away unread, because it has restarted or been replaced.
-func (s *Server) do(ctx context.Context, req *request) (*backend.Result, error) {
-	result, err := s.attempt(ctx, req)
-	if turnedAway(err) {
-		result, err = s.attempt(ctx, req)
-	}
+func (s *Server) do(ctx context.Context, req *request) (result *backend.Result, err error) {
+	err = s.withLink(ctx, req.call, func(l *link) error {
+		s.prepare(ctx, l, req)
+		result, err = s.send(ctx, l, req)
+		return err
+	})
 	return result, err
 }
 
-func (s *Server) attempt(ctx context.Context, req *request) (*backend.Result, error) {
+// prepare has a caller's own session ready for what its client can take part in.
+func (s *Server) prepare(ctx context.Context, l *link, req *request) {
+	client := req.client()
+	if l.session == "" && !l.overSSE || client.Stream == nil {
+		return
+	}
+	// Many servers ask and log on their own stream, not on the call's.
+	if l.holder.Caller != "" && (legacyAbilities(client) != 0 || client.LogLevel != "") {
+		s.listen(ctx, l)
+	}
+	// The level only ever drops, since each client's own is applied as logs pass.
+	set, _ := l.logLevel.Load().(string)
+	if l.offers.Logging && client.LogLevel != "" && (set == "" || protocol.Severity(client.LogLevel) < protocol.Severity(set)) {
+		l.logLevel.Store(client.LogLevel)
+		level := rawjson.Object{{Key: "level", Value: rawjson.String(client.LogLevel)}}
+		_ = s.command(ctx, l, &request{method: "logging/setLevel", params: level, call: &backend.Call{Identity: *req.identity()}})
+	}
+}
+
+// withLink calls use with the link for a call, which is nil for the gateway's own. It does so a second
+// time only if the server turned the first request away unread, because it has restarted or been replaced.
+func (s *Server) withLink(ctx context.Context, call *backend.Call, use func(*link) error) error {
+	err := s.attempt(ctx, call, use)
+	if turnedAway(err) {
+		err = s.attempt(ctx, call, use)
+	}
+	return err
+}
+
+func (s *Server) attempt(ctx context.Context, call *backend.Call, use func(*link) error) error {
 	spoken, err := s.dialect.get(ctx, s.negotiate)
 	if err != nil {
-		return nil, notRun(err)
+		return notRun(err)
 	}
-	if !spoken.stateful {
-		result, err := s.send(ctx, link{revision: spoken.revision}, req)
-		if turnedAway(err) {
-			s.dialect.forget(spoken)
+	if spoken.shared != nil {
+		if err = use(spoken.shared); turnedAway(err) {
+			s.renegotiate(spoken)
 		}
-		return result, err
+		return err
 	}
 
-	session, err := s.sessions.acquire(req.identity())
+	session, err := s.sessions.acquire(call)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer s.sessions.release(session)
-	open, err := session.link.get(ctx, func(ctx context.Context) (*link, error) { return s.initialize(ctx, req.identity()) })
-	if err != nil {
-		if turnedAway(err) {
-			s.dialect.forget(spoken)
+	l, err := session.link.get(ctx, func(ctx context.Context) (*link, error) {
+		if session == s.sessions.own {
+			return s.initialize(ctx, spoken.overSSE, &backend.Identity{}, everyAbility)
 		}
-		return nil, notRun(err)
+		return s.initialize(ctx, spoken.overSSE, &call.Identity, session.key.abilities)
+	})
+	if err != nil {
+		if wrongTransport(err) {
+			s.renegotiate(spoken)
+		}
+		return notRun(err)
 	}
-	result, err := s.send(ctx, *open, req)
-	if turnedAway(err) {
-		session.link.forget(open)
+	if err = use(l); turnedAway(err) {
+		session.link.forget(l)
+		l.end()
 	}
-	return result, err
+	return err
 }
 
 // notRun marks a failure from before the request went out. A JSON-RPC error
 // then belongs to the handshake, and must not pass for the tool's own.
 func notRun(err error) error {
-	if rpcErr, ok := errors.AsType[*protocol.Error](err); ok {
-		err = fmt.Errorf("the server refused to initialize, with JSON-RPC error %d", rpcErr.Code)
+	if own := asRPCError(err); own != nil {
+		err = fmt.Errorf("the server refused to initialize, with JSON-RPC error %d", own.Code)
 	}
 	if errors.Is(err, backend.ErrNotRun) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", backend.ErrNotRun, err)
+}
+
+func asRPCError(err error) *protocol.Error {
+	own, _ := errors.AsType[*protocol.Error](err)
+	return own
 }

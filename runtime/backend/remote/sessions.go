@@ -8,6 +8,7 @@ import (
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/backend"
 	"github.com/grantway/grantway/runtime/fault"
+	"github.com/grantway/grantway/runtime/protocol"
 )
 
 const (
@@ -15,9 +16,12 @@ const (
 	defaultIdleTimeout = 30 * time.Minute
 )
 
-// sessionKey says whose state a session holds. The zero key is the gateway's
-// own session, which everyone uses if sessions are shared.
-type sessionKey struct{ caller, callerUID, owner string }
+// sessionKey says whose state a session holds. The abilities are part of it
+// because a server learns them once, at the handshake.
+type sessionKey struct {
+	caller, callerUID, owner string
+	abilities                protocol.Abilities
+}
 
 type session struct {
 	link once[link]
@@ -36,6 +40,7 @@ type sessionPool struct {
 	idleTimeout time.Duration
 	end         func(*link)
 
+	// own is the gateway's session, which everyone uses if sessions are shared.
 	own *session
 
 	mu       sync.Mutex
@@ -64,22 +69,21 @@ func (p *sessionPool) adopt(open *link) {
 }
 
 // acquire returns the caller's session, which may not be open yet. It must be released.
-func (p *sessionPool) acquire(identity *backend.Identity) (*session, error) {
-	if p.shared || identity.Caller == "" {
+func (p *sessionPool) acquire(call *backend.Call) (*session, error) {
+	if p.shared || call == nil {
 		return p.own, nil
 	}
-	key := sessionKey{identity.Caller, identity.CallerUID, identity.Owner}
+	key := sessionKey{call.Caller, call.CallerUID, call.Owner, legacyAbilities(&call.Client)}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s := p.sessions[key]
 	if s == nil {
-		if len(p.sessions)+p.singles >= p.limit && !p.evict() {
-			err := fault.New(fault.RateLimited, "All %d sessions with this tool's server are busy, so nothing ran. Retry in 1s.", p.limit)
-			err.RetryAfter = time.Second
-			return nil, err
+		// A stranger must not cost a known caller its state.
+		if len(p.sessions)+p.singles >= p.limit && (call.Anonymous || !p.evict()) {
+			return nil, fault.Busy("All %d sessions with this tool's server are taken.", p.limit)
 		}
-		s = &session{link: newOnce[link](), key: key, single: identity.Anonymous}
+		s = &session{link: newOnce[link](), key: key, single: call.Anonymous}
 		if s.single {
 			p.singles++
 		} else {

@@ -1,60 +1,100 @@
-// Package mcp serves the tools over MCP's Streamable HTTP, for every revision on one endpoint.
-// It keeps no state between requests, so any replica can answer any of them.
+// Package mcp serves MCP's Streamable HTTP, for every revision on one endpoint. Any replica
+// can answer any request: one remembers only what its own streams and calls need.
 package mcp
 
 import (
 	"errors"
 	"net/http"
+	"sync"
 
 	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/frontend"
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/protocol"
 	"github.com/grantway/grantway/runtime/rawjson"
+	"github.com/grantway/grantway/runtime/seal"
 )
 
 // strangerBytes is how much is read of a request that will be refused anyway, to find its id and tool.
 const strangerBytes = 64 << 10
 
 // Endpoint is the MCP interface.
-type Endpoint struct{}
+type Endpoint struct {
+	sealer    *seal.Sealer
+	listeners listeners
+	running   sync.Map // callKey to context.CancelFunc
+}
+
+// New returns an endpoint whose session ids any replica with the same key can read.
+func New(sealer *seal.Sealer) *Endpoint {
+	return &Endpoint{sealer: sealer, listeners: listeners{byCaller: map[string]int{}}}
+}
 
 // Name implements frontend.Interface.
-func (Endpoint) Name() string { return "mcp" }
+func (*Endpoint) Name() string { return "mcp" }
 
 // Fail implements frontend.Interface.
-func (Endpoint) Fail(x *frontend.Exchange, err error) { send(x, failure(x, nil, err)) }
+func (*Endpoint) Fail(x *frontend.Exchange, err error) { send(x, nil, failure(x, nil, err)) }
 
 // Serve implements frontend.Interface.
-func (e Endpoint) Serve(x *frontend.Exchange) {
+func (e *Endpoint) Serve(x *frontend.Exchange) {
 	if x.HTTP.Method != http.MethodPost {
-		x.Writer.Header().Set("Allow", http.MethodPost)
-		e.Fail(x, fault.New(fault.MethodNotAllowed, "This is an MCP endpoint, which takes POST. %s/agents.json describes it.", x.State.Settings.URL))
+		if err := e.serveSession(x); err != nil {
+			e.Fail(x, err)
+		}
 		return
 	}
 
+	var s session
 	messages, batch, err := read(x)
 	if err == nil && batch {
 		err = checkBatch(x, messages)
+	}
+	if err == nil && messages[0].method != "initialize" {
+		s, err = e.sessionOf(x)
 	}
 	switch {
 	case err != nil:
 		refuseAll(x, messages, batch, err)
 	case batch:
-		serveBatch(x, messages)
+		e.serveBatch(x, s, messages)
 	case messages[0].needsReply():
-		send(x, answer(x, messages[0]))
+		q := &query{Exchange: x, message: messages[0], session: s, stream: x.NewStream()}
+		defer q.stream.Close(nil) // even on a panic, nothing may write after the handler
+		send(x, q.stream, e.answer(q))
 	default:
-		x.Writer.WriteHeader(http.StatusAccepted)
+		if err := e.accept(x, s, messages[0]); err != nil {
+			e.Fail(x, err)
+		} else {
+			x.Writer.WriteHeader(http.StatusAccepted)
+		}
 	}
+}
+
+// accept takes a notification or a response.
+func (e *Endpoint) accept(x *frontend.Exchange, s session, m *message) error {
+	if m.response != nil {
+		m.response.ID = m.id
+		return x.Answer(x.HTTP.Context(), m.response)
+	}
+	if m.method == "notifications/cancelled" && s.id != "" {
+		e.cancel(s, m)
+	}
+	return nil
+}
+
+// admitCaller also challenges an anonymous client that could do nothing, or asks to be, which starts its sign-in.
+func admitCaller(x *frontend.Exchange) error {
+	err := x.Authenticate()
+	if err == nil && x.Caller.Anonymous() && (!x.State.HasPublicTools() || x.HTTP.URL.Query().Get("auth") == "required") {
+		return policy.Unauthenticated()
+	}
+	return err
 }
 
 func read(x *frontend.Exchange) (messages []*message, batch bool, err error) {
 	limit := frontend.MaxRequestBytes
-	refusal := x.Authenticate()
-	if refusal == nil && x.Caller.Anonymous() && (!x.State.HasPublicTools() || x.HTTP.URL.Query().Get("auth") == "required") {
-		refusal = policy.Unauthenticated()
-	}
+	refusal := admitCaller(x)
 	if refusal != nil {
 		limit = strangerBytes
 	}
@@ -73,18 +113,18 @@ func read(x *frontend.Exchange) (messages []*message, batch bool, err error) {
 func refuseAll(x *frontend.Exchange, messages []*message, batch bool, err error) {
 	code := fault.From(err).Code
 	if len(messages) == 0 && !batch {
-		x.Refuse("", code) // too large to read, and only calls are large
+		x.Refuse(policy.Target{}, code) // too large to read, and only calls are large
 	}
 	for _, m := range messages {
 		if m.isCall() {
-			x.Refuse(m.name, code)
+			x.Refuse(m.target, code)
 		}
 	}
 	var only *message
 	if len(messages) == 1 && !batch {
 		only = messages[0]
 	}
-	send(x, failure(x, only, err))
+	send(x, nil, failure(x, only, err))
 }
 
 func checkBatch(x *frontend.Exchange, messages []*message) error {
@@ -96,7 +136,7 @@ func checkBatch(x *frontend.Exchange, messages []*message) error {
 		if revision, _ := revisionOf(x, m); revision != protocol.Rev20250326 || m.method == "initialize" {
 			return fault.New(fault.InvalidRequest, "Only revision %s has batches, and never with initialize. Send one message in each request.", protocol.Rev20250326)
 		}
-		if m.isCall() {
+		if m.method == protocol.MethodCallTool {
 			calls++
 		}
 	}
@@ -109,11 +149,13 @@ func checkBatch(x *frontend.Exchange, messages []*message) error {
 	return nil
 }
 
-func serveBatch(x *frontend.Exchange, messages []*message) {
+func (e *Endpoint) serveBatch(x *frontend.Exchange, s session, messages []*message) {
 	var replies []reply
 	for _, m := range messages {
 		if m.needsReply() {
-			replies = append(replies, answer(x, m))
+			replies = append(replies, e.answer(&query{Exchange: x, message: m, session: s}))
+		} else {
+			_ = e.accept(x, s, m) // a batch has no place for the failure of what has no reply
 		}
 	}
 	if len(replies) == 0 {
@@ -141,7 +183,10 @@ type reply struct {
 	buffer *rawjson.Buffer
 }
 
-func send(x *frontend.Exchange, r reply) {
-	x.Reply(r.status, r.Append)
+// send ends the stream with the reply if one has started, and otherwise answers with plain JSON.
+func send(x *frontend.Exchange, stream *frontend.Stream, r reply) {
+	if !stream.Close(&r.Message) {
+		x.Reply(r.status, r.Append)
+	}
 	r.buffer.Release()
 }

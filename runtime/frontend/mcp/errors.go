@@ -28,23 +28,50 @@ func (e *rpcError) Error() string { return e.fault.Error() }
 
 func (e *rpcError) Unwrap() error { return e.fault }
 
-// toolError returns the errors that a model can act on as a result, and any other as it is.
-func toolError(x *frontend.Exchange, err error, revision string) (rawjson.Object, error) {
-	cause := fault.From(err)
-	switch cause.Code {
-	case fault.InvalidArguments, fault.GrantNotFound, fault.PermissionDenied, fault.GrantAmbiguous,
+// forModel reports whether a model can act on an error, which a tool call then gives as a result.
+func forModel(code fault.Code) bool {
+	switch code {
+	case fault.InvalidArguments, fault.GrantNotFound, fault.PermissionDenied, fault.GrantAmbiguous, fault.ClientUnsupported,
 		fault.UpstreamUnavailable, fault.UpstreamTimeout, fault.StoreUnavailable, fault.PolicyStale, fault.Cancelled:
-		result := backend.Failure(cause.Message).Object
-		result.Set("_meta", rawjson.Object{{Key: errorMetaKey, Value: describe(x, cause).JSON()}}.JSON())
-		return result, nil
-	case fault.ToolFailed:
-		own, ok := errors.AsType[*protocol.Error](err)
-		if ok && protocol.Modern(revision) && (own.Code == protocol.CodeLegacyResourceNotFound || own.Code == protocol.CodeLegacyURLElicitation) {
-			own.Code = protocol.CodeInternal
-		}
+		return true
 	default:
+		return false
 	}
-	return nil, err
+}
+
+// toolError returns an error as a result if it is for the model, and otherwise as it is.
+func toolError(x *frontend.Exchange, err error) (rawjson.Object, error) {
+	cause := fault.From(err)
+	if !forModel(cause.Code) {
+		return nil, err
+	}
+	result := backend.Failure(cause.Message).Object
+	result.Set("_meta", rawjson.Object{{Key: errorMetaKey, Value: describe(x, cause).JSON()}}.JSON())
+	return result, nil
+}
+
+// fitError gives an error the code that the client's era has for it.
+func fitError(q *query, err error) error {
+	cause := fault.From(err)
+	missing := protocol.CodeLegacyResourceNotFound
+	if q.modern {
+		missing = protocol.CodeInvalidParams
+	}
+	switch own, _ := errors.AsType[*protocol.Error](err); {
+	case cause.Code == fault.UnknownResource:
+		return &rpcError{fault: cause, code: missing, status: http.StatusOK, data: rawjson.Object{{Key: "uri", Value: rawjson.String(q.target.URI)}}}
+	case cause.Code == fault.InvalidArguments:
+		return &rpcError{fault: cause, code: protocol.CodeInvalidParams, status: http.StatusOK}
+	case q.isCall() && forModel(cause.Code):
+		// Clients take a failing status for a broken transport, and 404 for a lost session.
+		return &rpcError{fault: cause, code: cause.Code.Status(), status: http.StatusOK}
+	case own == nil || !q.modern:
+	case own.Code == protocol.CodeLegacyResourceNotFound:
+		own.Code = missing
+	case own.Code == protocol.CodeLegacyURLElicitation:
+		own.Code = protocol.CodeInternal
+	}
+	return err
 }
 
 // failure is the JSON-RPC error for a message, which is nil if none could be singled out.
@@ -55,7 +82,9 @@ func failure(x *frontend.Exchange, m *message, err error) reply {
 	}
 	cause := fault.From(err)
 	if own, ok := errors.AsType[*protocol.Error](err); ok && cause.Code == fault.ToolFailed {
-		r.Error = own
+		if r.Error = own; own.Code == protocol.CodeMissingCapability {
+			r.status = http.StatusBadRequest
+		}
 		return r
 	}
 
@@ -75,7 +104,7 @@ func prescribed(cause *fault.Error) *rpcError {
 		return &rpcError{code: protocol.CodeInvalidRequest}
 	case fault.BatchTooLarge:
 		return &rpcError{code: protocol.CodeInvalidRequest, status: http.StatusOK}
-	case fault.UnknownTool:
+	case fault.UnknownTool, fault.UnknownPrompt, fault.InvalidRequestState:
 		return &rpcError{code: protocol.CodeInvalidParams, status: http.StatusOK}
 	case fault.Internal:
 		return &rpcError{code: protocol.CodeInternal}

@@ -10,22 +10,26 @@ import (
 
 	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/frontend"
+	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/protocol"
 	"github.com/grantway/grantway/runtime/rawjson"
 )
 
 const (
 	maxBatchEntries = 32
-	maxIDLength     = 1024
+	maxIDLength     = 8192
 )
 
 // message is a client's JSON-RPC message. Only what is read into it can be forwarded.
 type message struct {
-	id         jsontext.Value
-	version    string
-	method     string
-	isResponse bool
+	id      jsontext.Value
+	version string
+	method  string
+	// response is set for the answer to a server's request.
+	response *protocol.Message
 
+	// target is set for the methods that go through the pipeline.
+	target    policy.Target
 	name      string
 	arguments rawjson.Arguments
 	// params holds the other parameters.
@@ -77,8 +81,7 @@ func (m *message) read(r *rawjson.Reader) error {
 		case "params":
 			err = m.readParams(r)
 		case "result", "error":
-			m.isResponse = true
-			err = r.Skip()
+			err = m.readResponse(r, string(key))
 		default:
 			m.refuseLookalike(key, "jsonrpc", "id", "method", "params")
 			err = r.Skip()
@@ -92,14 +95,46 @@ func (m *message) read(r *rawjson.Reader) error {
 		m.refuse(errors.New("id must be a string or an integer"))
 	case m.version != "2.0":
 		m.refuse(errors.New(`jsonrpc must be "2.0"`))
-	case m.isResponse == (m.method != ""):
+	case (m.response != nil) == (m.method != ""):
 		m.refuse(errors.New("a message has either a method, or a result or error"))
-	case m.id == nil && !m.isResponse && !strings.HasPrefix(m.method, "notifications/"):
+	case m.id == nil && m.response == nil && !strings.HasPrefix(m.method, "notifications/"):
 		m.refuse(fmt.Errorf("%.100q is a request, so it needs an id", m.method))
-	case m.isCall() && m.name == "":
-		m.refuse(errors.New("tools/call needs params.name"))
 	}
+	m.refuse(m.aim())
 	return err
+}
+
+func (m *message) readResponse(r *rawjson.Reader, key string) error {
+	value, err := r.Capture(r.Skip)
+	if err != nil {
+		return err
+	}
+	response, err := protocol.ParseMessage(rawjson.Object{{Key: key, Value: value}}.JSON())
+	if m.response = &response; err != nil {
+		m.refuse(fmt.Errorf("%s must be a JSON-RPC %s", key, key))
+	}
+	return nil
+}
+
+// aim finds what a call is aimed at.
+func (m *message) aim() error {
+	var needs string
+	switch ref := m.params.Object("ref"); {
+	case m.method == protocol.MethodCallTool:
+		m.target, needs = policy.Target{Name: m.name}, "name"
+	case m.method == protocol.MethodGetPrompt:
+		m.target, needs = policy.Target{Method: m.method, Name: m.name}, "name"
+	case m.method == protocol.MethodReadResource, m.method == protocol.MethodSubscribe:
+		m.target, needs = policy.Target{Method: m.method, URI: m.params.Text("uri")}, "uri"
+	case m.method == protocol.MethodComplete && ref.Text("type") == "ref/resource":
+		m.target, needs = policy.Target{Method: m.method, URI: ref.Text("uri")}, "ref.uri"
+	case m.method == protocol.MethodComplete:
+		m.target, needs = policy.Target{Method: m.method, Name: ref.Text("name")}, "ref.name"
+	}
+	if needs != "" && m.target.Name == "" && m.target.URI == "" {
+		return fmt.Errorf("%s needs params.%s", m.method, needs)
+	}
+	return nil
 }
 
 func (m *message) readParams(r *rawjson.Reader) error {
@@ -119,7 +154,7 @@ func (m *message) readParams(r *rawjson.Reader) error {
 			m.meta = rawjson.Object{}
 			err = r.Object(func(key []byte) error { return keep(r, &m.meta, key) })
 		default:
-			m.refuseLookalike(key, "name", "arguments", "_meta")
+			m.refuseLookalike(key, "name", "uri", "arguments", "_meta")
 			err = keep(r, &m.params, key)
 		}
 		return m.note(err)
@@ -142,7 +177,7 @@ func (m *message) note(err error) error {
 }
 
 func (m *message) refuse(cause error) {
-	if m.invalid == nil {
+	if cause != nil && m.invalid == nil {
 		m.invalid = frontend.Unreadable(cause)
 	}
 }
@@ -150,7 +185,7 @@ func (m *message) refuse(cause error) {
 // refuseLookalike refuses "Name" for "name": whoever sent it, or reads it on the way, takes it for the real one.
 func (m *message) refuseLookalike(key []byte, known ...string) {
 	for _, name := range known {
-		if strings.EqualFold(string(key), name) {
+		if string(key) != name && strings.EqualFold(string(key), name) {
 			m.refuse(fmt.Errorf("keys are case-sensitive, so %q must be %q", key, name))
 		}
 	}
@@ -160,7 +195,8 @@ func validID(id jsontext.Value) bool {
 	return len(id) <= maxIDLength && (id.Kind() == '"' || id.Kind() == '0' && !bytes.ContainsAny(id, ".eE"))
 }
 
-func (m *message) isCall() bool { return m.method == "tools/call" }
+// isCall reports whether the message is owed an audit record.
+func (m *message) isCall() bool { return m.method == protocol.MethodCallTool || m.target.Method != "" }
 
 // needsReply is false for a valid notification or response.
-func (m *message) needsReply() bool { return m.invalid != nil || m.id != nil && !m.isResponse }
+func (m *message) needsReply() bool { return m.invalid != nil || m.id != nil && m.response == nil }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/grantway/grantway/runtime/call"
 	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/frontend"
 	"github.com/grantway/grantway/runtime/policy"
@@ -13,103 +12,200 @@ import (
 	"github.com/grantway/grantway/runtime/rawjson"
 )
 
-// capabilities declares only what is served.
-var capabilities = jsontext.Value(`{"tools":{}}`)
+// query is a valid request with all that is known of its client.
+type query struct {
+	*frontend.Exchange
+	*message
+	session  session
+	revision string
+	modern   bool
+	// stream is nil if the reply can't be one.
+	stream *frontend.Stream
+}
+
+type handler func(*Endpoint, *query, *reply) error
+
+// route returns nil for a method that this era does not have, or that no server offers.
+func route(q *query) handler {
+	offers, streaming := q.State.Offers, q.State.Settings.Streaming
+	only := func(offered bool, h handler) handler {
+		if offered {
+			return h
+		}
+		return nil
+	}
+	switch q.method {
+	case protocol.MethodCallTool:
+		return (*Endpoint).call
+	case protocol.MethodReadResource:
+		return only(offers.Resources, (*Endpoint).call)
+	case protocol.MethodGetPrompt:
+		return only(offers.Prompts, (*Endpoint).call)
+	case protocol.MethodComplete:
+		return only(offers.Completions, (*Endpoint).call)
+
+	case "tools/list":
+		return (*Endpoint).list
+	case "resources/list", "resources/templates/list":
+		return only(offers.Resources, (*Endpoint).list)
+	case "prompts/list":
+		return only(offers.Prompts, (*Endpoint).list)
+
+	case "server/discover":
+		return only(q.modern, (*Endpoint).introduce)
+	case "subscriptions/listen":
+		return only(q.modern && streaming, (*Endpoint).listenModern)
+	case "initialize":
+		return only(!q.modern, (*Endpoint).introduce)
+	case "ping":
+		return only(!q.modern, (*Endpoint).ping)
+	case "logging/setLevel":
+		return only(!q.modern && streaming && offers.Logging, (*Endpoint).setLevel)
+	case protocol.MethodSubscribe, "resources/unsubscribe":
+		return only(!q.modern && streaming && offers.Subscribe, (*Endpoint).subscribe)
+	}
+	return nil
+}
 
 // answer runs one request.
-func answer(x *frontend.Exchange, m *message) reply {
-	revision, err := "", m.invalid
+func (e *Endpoint) answer(q *query) reply {
+	var handle handler
+	err := q.invalid
 	if err == nil {
-		revision, err = revisionOf(x, m)
+		q.revision, err = revisionOf(q.Exchange, q.message)
+		q.modern = protocol.Modern(q.revision)
+	}
+	if err == nil {
+		if handle = route(q); handle == nil {
+			err = unknownMethod(q.method, q.revision)
+		}
 	}
 	if err != nil {
-		if m.isCall() {
-			x.Refuse(m.name, fault.InvalidRequest)
+		if q.isCall() {
+			q.Refuse(q.target, fault.From(err).Code)
 		}
-		return failure(x, m, err)
+		return failure(q.Exchange, q.message, err)
 	}
 
-	r := reply{Message: protocol.Message{ID: m.id}, status: http.StatusOK}
-	if m.isCall() {
-		err = callTool(x, m, revision, &r)
-	} else {
-		err = look(x, m, revision, &r)
+	r := reply{Message: protocol.Message{ID: q.id}, status: http.StatusOK}
+	if err := handle(e, q, &r); err != nil {
+		return failure(q.Exchange, q.message, fitError(q, err))
 	}
-	if err != nil {
-		return failure(x, m, err)
-	}
-	stamp(&r.Result, revision)
+	stamp(&r.Result, q.revision)
 	return r
 }
 
-func callTool(x *frontend.Exchange, m *message, revision string, r *reply) error {
-	// Only in the modern era does hanging up cancel a call.
-	ctx, modern := x.Lifetime, protocol.Modern(revision)
-	if modern {
-		ctx = x.HTTP.Context()
-	}
-	result, err := x.Call(ctx, call.Call{Tool: m.name, GrantID: x.GrantID(), Arguments: func(tool *policy.Tool) (rawjson.Arguments, error) {
-		if m.arguments.Raw == nil {
-			m.arguments = rawjson.NoArguments()
-		}
-		if modern {
-			return m.arguments, checkMirrors(x, tool, m.arguments.Values)
-		}
-		return m.arguments, nil
-	}})
-	if err != nil {
-		r.Result, err = toolError(x, err, revision)
-		return err
-	}
-	r.Result, r.buffer = result.Object, result.Buffer
-	fitToolResult(&r.Result, revision)
-	return nil
+var itemLists = map[string]struct {
+	key  string
+	kind policy.ItemKind
+}{
+	"resources/list":           {"resources", policy.ResourceItems},
+	"resources/templates/list": {"resourceTemplates", policy.TemplateItems},
+	"prompts/list":             {"prompts", policy.PromptItems},
 }
 
-// look answers the methods that run nothing. None of them asks an upstream.
-func look(x *frontend.Exchange, m *message, revision string, r *reply) error {
-	modern := protocol.Modern(revision)
-	switch m.method {
-	case "tools/list":
-		if m.params.Get("cursor") != nil {
-			return &rpcError{code: protocol.CodeInvalidParams, status: http.StatusOK, fault: fault.New(fault.InvalidRequest, "The list has one page, so no cursor is valid.")}
-		}
-	case "initialize", "ping", "server/discover":
-		if modern != (m.method == "server/discover") {
-			return unknownMethod(m.method, revision)
-		}
-	default:
-		return unknownMethod(m.method, revision)
+// list answers from the catalog, so no upstream can slow it.
+func (*Endpoint) list(q *query, r *reply) error {
+	if q.params.Get("cursor") != nil {
+		return invalidParams("The list has one page, so no cursor is valid.")
 	}
-
-	view, err := x.List(x.HTTP.Context())
+	view, err := q.List(q.HTTP.Context())
 	if err != nil {
 		return err
 	}
-	switch m.method {
-	case "tools/list":
-		r.buffer = rawjson.NewBuffer()
-		r.buffer.Bytes = frontend.AppendTools(r.buffer.Bytes, view, !modern)
+	r.buffer = rawjson.NewBuffer()
+	if items, ok := itemLists[q.method]; ok {
+		r.buffer.Bytes = rawjson.AppendArray(r.buffer.Bytes, view.Items[items.kind], func(dst []byte, item *policy.Item) []byte { return append(dst, item.JSON...) })
+		r.Result.Set(items.key, r.buffer.Bytes)
+	} else {
+		r.buffer.Bytes = frontend.AppendTools(r.buffer.Bytes, view.Listed, view.Style(!q.modern))
 		r.Result.Set("tools", r.buffer.Bytes)
-	case "initialize":
-		r.Result.Set("protocolVersion", rawjson.String(revision))
-		r.Result.Set("serverInfo", protocol.Implementation)
-		introduce(x, &r.Result)
-	case "server/discover":
-		r.Result.Set("supportedVersions", rawjson.Marshal(x.State.Settings.Revisions))
-		introduce(x, &r.Result)
 	}
-	if modern {
-		// A list is one caller's, and a grant can end at any moment.
-		r.Result.Set("ttlMs", jsontext.Value("0"))
-		r.Result.Set("cacheScope", jsontext.Value(`"private"`))
-	}
+	hintCaching(&r.Result, q.modern)
 	return nil
 }
 
-func introduce(x *frontend.Exchange, result *rawjson.Object) {
-	result.Set("capabilities", capabilities)
-	if text := x.State.Settings.Instructions; text != "" {
-		result.Set("instructions", rawjson.String(text))
+func (*Endpoint) ping(q *query, _ *reply) error {
+	_, err := q.List(q.HTTP.Context())
+	return err
+}
+
+// introduce answers initialize and server/discover.
+func (e *Endpoint) introduce(q *query, r *reply) error {
+	if err := e.ping(q, r); err != nil {
+		return err
 	}
+	settings := &q.State.Settings
+	if q.modern {
+		r.Result.Set("supportedVersions", rawjson.Marshal(settings.Revisions))
+	} else {
+		r.Result.Set("protocolVersion", rawjson.String(q.revision))
+		r.Result.Set("serverInfo", protocol.Implementation)
+		e.issueSession(q.Exchange, q.message)
+	}
+	r.Result.Set("capabilities", capabilities(q.State.Offers, settings.Streaming))
+	if settings.Instructions != "" {
+		r.Result.Set("instructions", rawjson.String(settings.Instructions))
+	}
+	hintCaching(&r.Result, q.modern)
+	return nil
+}
+
+// capabilities declares only what is relayed.
+func capabilities(offers protocol.Offers, streaming bool) jsontext.Value {
+	type feature struct {
+		ListChanged bool `json:"listChanged,omitzero"`
+		Subscribe   bool `json:"subscribe,omitzero"`
+	}
+	declared := map[string]feature{"tools": {ListChanged: streaming}}
+	if offers.Resources {
+		declared["resources"] = feature{ListChanged: streaming, Subscribe: streaming && offers.Subscribe}
+	}
+	if offers.Prompts {
+		declared["prompts"] = feature{ListChanged: streaming}
+	}
+	if offers.Completions {
+		declared["completions"] = feature{}
+	}
+	if offers.Logging && streaming {
+		declared["logging"] = feature{}
+	}
+	return rawjson.Marshal(declared)
+}
+
+func (e *Endpoint) setLevel(q *query, r *reply) error {
+	level := q.params.Text("level")
+	if protocol.Severity(level) < 0 {
+		return invalidParams("level must be a log level, such as info.")
+	}
+	if err := e.ping(q, r); err != nil {
+		return err
+	}
+	l, err := e.listenerOf(q)
+	if err == nil {
+		l.setLevel(level)
+	}
+	return err
+}
+
+func (e *Endpoint) subscribe(q *query, r *reply) error {
+	l, err := e.listenerOf(q)
+	switch {
+	case q.method == protocol.MethodSubscribe && err != nil:
+		q.Refuse(q.target, fault.From(err).Code)
+		return err
+	case err != nil:
+		return err
+	case q.method == protocol.MethodSubscribe:
+		return l.subscribe(q.Exchange, q.target.URI)
+	}
+	l.unsubscribe(q.params.Text("uri"))
+	return e.ping(q, r)
+}
+
+func (e *Endpoint) listenerOf(q *query) (*listener, error) {
+	if q.session.id == "" {
+		return nil, invalidParams("This setting belongs to a session, so it needs the Mcp-Session-Id that initialize gave.")
+	}
+	return e.listeners.ensure(q.Exchange, q.session.id)
 }

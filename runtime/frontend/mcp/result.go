@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -32,28 +33,66 @@ func stamp(result *rawjson.Object, revision string) {
 		result.Delete("_meta")
 	}
 
-	if protocol.Modern(revision) {
-		result.Set("resultType", complete)
-	} else {
+	if !protocol.Modern(revision) {
 		result.Delete("resultType")
+	} else if result.Text("resultType") == "" {
+		result.Set("resultType", complete)
 	}
 }
 
-// fitToolResult changes only what the client's revision would refuse.
-func fitToolResult(result *rawjson.Object, revision string) {
-	if structured := result.Get("structuredContent"); structured != nil && structured.Kind() != '{' && !protocol.Modern(revision) {
-		if structured.Kind() != 'n' && len(result.Array("content")) == 0 {
-			result.Set("content", rawjson.Array([]jsontext.Value{backend.TextBlock(structured)}))
-		}
-		result.Delete("structuredContent")
+// hintCaching marks a result as the caller's alone. It lasts no time unless an
+// upstream says otherwise of a resource, since a grant can end at any moment.
+func hintCaching(result *rawjson.Object, modern bool) {
+	if !modern {
+		result.Delete("ttlMs")
+		result.Delete("cacheScope")
+		return
 	}
-	if revision < protocol.Rev20250618 && bytes.Contains(result.Get("content"), []byte("resource_link")) {
-		blocks := result.Array("content")
-		for i, raw := range blocks {
-			if block, _ := rawjson.ParseObject(raw); block.Text("type") == "resource_link" {
-				blocks[i] = backend.TextBlock(raw)
+	if _, err := strconv.ParseUint(string(result.Get("ttlMs")), 10, 53); err != nil {
+		result.Set("ttlMs", jsontext.Value("0"))
+	}
+	result.Set("cacheScope", jsontext.Value(`"private"`))
+}
+
+// fitResult changes only what the client's revision would refuse.
+func fitResult(result *rawjson.Object, method, revision string) {
+	switch method {
+	case protocol.MethodReadResource:
+		hintCaching(result, protocol.Modern(revision))
+	case protocol.MethodGetPrompt:
+		spellOutLinks(result, "messages", revision, func(raw jsontext.Value) jsontext.Value {
+			message, _ := rawjson.ParseObject(raw)
+			if content := message.Get("content"); content != nil {
+				message.Set("content", linkAsText(content))
 			}
+			return message.JSON()
+		})
+	case protocol.MethodCallTool:
+		if structured := result.Get("structuredContent"); structured != nil && structured.Kind() != '{' && !protocol.Modern(revision) {
+			if structured.Kind() != 'n' && len(result.Array("content")) == 0 {
+				result.Set("content", rawjson.Array([]jsontext.Value{backend.TextBlock(structured)}))
+			}
+			result.Delete("structuredContent")
 		}
-		result.Set("content", rawjson.Array(blocks))
+		spellOutLinks(result, "content", revision, linkAsText)
 	}
+}
+
+// spellOutLinks rewrites each element of a list, for a revision that has no resource links.
+func spellOutLinks(result *rawjson.Object, key, revision string, rewrite func(jsontext.Value) jsontext.Value) {
+	if revision >= protocol.Rev20250618 || !bytes.Contains(result.Get(key), []byte("resource_link")) {
+		return
+	}
+	elements := result.Array(key)
+	for i, element := range elements {
+		elements[i] = rewrite(element)
+	}
+	result.Set(key, rawjson.Array(elements))
+}
+
+func linkAsText(raw jsontext.Value) jsontext.Value {
+	if block, _ := rawjson.ParseObject(raw); block.Text("type") == "resource_link" {
+		return backend.TextBlock(raw)
+	}
+	return raw
 }

@@ -49,7 +49,7 @@ func checkModern(x *frontend.Exchange, m *message, header string) error {
 	case x.Header(protocol.HeaderMethod) != m.method:
 		return mismatch(protocol.HeaderMethod)
 	}
-	if name, ok := protocol.DecodeMirror(x.Header(protocol.HeaderName)); m.isCall() && (!ok || name != m.name) {
+	if name, ok := protocol.DecodeMirror(x.Header(protocol.HeaderName)); m.isCall() && m.method != protocol.MethodComplete && (!ok || name != m.target.Name+m.target.URI) {
 		return mismatch(protocol.HeaderName)
 	}
 	return nil
@@ -75,6 +75,10 @@ func mismatch(header string) error {
 
 func missingMeta(key string) error {
 	return &rpcError{code: protocol.CodeInvalidParams, fault: fault.New(fault.InvalidRequest, "params._meta needs %q.", key)}
+}
+
+func invalidParams(message string) error {
+	return &rpcError{code: protocol.CodeInvalidParams, status: http.StatusOK, fault: fault.New(fault.InvalidRequest, "%s", message)}
 }
 
 func unsupported(served []string, requested string) error {

@@ -21,7 +21,7 @@ func appendAgentsDocument(dst []byte, x *frontend.Exchange, view *policy.View) [
 		},
 		"mcp":   object{"url": settings.URL + settings.MCPPaths[0], "transport": "streamable-http", "versions": settings.Revisions},
 		"rest":  object{"url": settings.URL + toolsPath, "openapi": settings.URL + openAPIPath},
-		"tools": jsontext.Value(frontend.AppendTools(nil, view, false)),
+		"tools": jsontext.Value(frontend.AppendTools(nil, view.Listed, view.Style(false))),
 	}
 	if settings.Instructions != "" {
 		document["instructions"] = settings.Instructions

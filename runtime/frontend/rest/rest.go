@@ -83,7 +83,7 @@ func list(x *frontend.Exchange, document func([]byte, *frontend.Exchange, *polic
 }
 
 func appendToolList(dst []byte, x *frontend.Exchange, view *policy.View) []byte {
-	return closeEnvelope(frontend.AppendTools(append(dst, openEnvelope...), view, false), x)
+	return closeEnvelope(frontend.AppendTools(append(dst, openEnvelope...), view.Tools, view.Style(false)), x)
 }
 
 func callTool(x *frontend.Exchange, name string) error {
@@ -98,12 +98,12 @@ func callTool(x *frontend.Exchange, name string) error {
 			body, err = x.Body(frontend.MaxRequestBytes)
 		}
 		if err != nil {
-			x.Refuse(name, fault.From(err).Code)
+			x.Refuse(policy.Target{Name: name}, fault.From(err).Code)
 			return err
 		}
 	}
 
-	result, err := x.Call(x.HTTP.Context(), call.Call{Tool: name, GrantID: x.GrantID(), Arguments: func(tool *policy.Tool) (rawjson.Arguments, error) {
+	result, err := x.Call(x.HTTP.Context(), call.Call{Target: policy.Target{Name: name}, GrantID: x.GrantID(), Arguments: func(tool *policy.Tool) (rawjson.Arguments, error) {
 		return arguments(x, tool, body)
 	}})
 	if err != nil {

@@ -77,7 +77,19 @@ func (c Client) Do(t T, method, path, body string) Reply {
 	if err != nil {
 		return Reply{Body: err.Error()}
 	}
-	return Reply{Status: response.StatusCode, Header: response.Header, Body: string(text)}
+	reply := Reply{Status: response.StatusCode, Header: response.Header, Body: string(text)}
+	if response.Header.Get("Content-Type") == "text/event-stream" {
+		reply.Body = ""
+		for line := range strings.Lines(string(text)) {
+			if data, ok := strings.CutPrefix(line, "data: "); ok {
+				if reply.Body != "" {
+					reply.Earlier = append(reply.Earlier, reply.Body)
+				}
+				reply.Body = strings.TrimSpace(data)
+			}
+		}
+	}
+	return reply
 }
 
 // Prepare returns an MCP request as the client's revision wants it, and the client
@@ -134,7 +146,9 @@ func (c Client) Tools(t T) []string {
 type Reply struct {
 	Status int
 	Header http.Header
-	Body   string
+	// Body is the last event of a stream, and Earlier the others.
+	Body    string
+	Earlier []string
 }
 
 func (r Reply) String() string { return fmt.Sprintf("HTTP %d %.2000s", r.Status, r.Body) }

@@ -48,3 +48,8 @@ CREATE TABLE catalog (
     server  TEXT PRIMARY KEY,
     listing BLOB NOT NULL
 );
+
+CREATE TABLE secrets (
+    name  TEXT PRIMARY KEY,
+    value BLOB NOT NULL
+);

@@ -1,0 +1,75 @@
+package call
+
+import (
+	"context"
+	"time"
+
+	"github.com/grantway/grantway/runtime/backend"
+)
+
+const resubscribePause = 5 * time.Second
+
+// Subscription makes a resources/subscribe call last.
+type Subscription struct {
+	// Lifetime ends it.
+	Lifetime context.Context
+	// Updated is called with the listed URI of each change that the caller may still hear of. It must not block.
+	Updated func(uri string)
+}
+
+// subscribe starts a subscription that has been admitted, and keeps it with whichever backend its server has.
+func (r *Request) subscribe(ctx context.Context, a *attempt, identity backend.Identity) error {
+	// The subscription outlives the request, and each use of this copy authenticates it afresh.
+	request, call, server, own := *r, Call{Target: a.Target, GrantID: a.GrantID}, a.tool.Server, a.own
+	lifetime, deliver := a.Subscription.Lifetime, a.Subscription.Updated
+	if a.grant != nil {
+		call.GrantID = a.grant.Name
+	}
+	allowed := func() (*State, bool) {
+		fresh, again := request, attempt{Call: call}
+		return request.pipeline.State(), fresh.authorize(&again) == nil && again.tool.Server == server
+	}
+	start := func(ctx context.Context, relay backend.Relay) (context.CancelFunc, error) {
+		lifetime, stop := context.WithCancel(lifetime)
+		return stop, relay.Subscribe(ctx, lifetime, identity, own, func(changed string) {
+			if state, ok := allowed(); ok {
+				uri, _ := state.ListedURI(server, changed)
+				deliver(uri)
+			}
+		})
+	}
+
+	state, relay := r.State, r.State.relay(server)
+	stop, err := start(ctx, relay)
+	if err != nil {
+		stop()
+		return err
+	}
+	go func() {
+		defer func() { stop() }()
+		var retry <-chan time.Time
+		for {
+			select {
+			case <-lifetime.Done():
+				return
+			case <-state.Replaced():
+			case <-retry:
+			}
+			var ok bool
+			state, ok = allowed()
+			if next := state.relay(server); !ok || next == nil {
+				stop()
+				relay = nil
+			} else if next != relay {
+				stop()
+				ctx, cancel := context.WithTimeout(lifetime, answerTimeout)
+				if stop, err = start(ctx, next); err != nil {
+					next, retry = nil, time.After(resubscribePause)
+				}
+				cancel()
+				relay = next
+			}
+		}
+	}()
+	return nil
+}
