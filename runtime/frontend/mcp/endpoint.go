@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync"
 
+	"k8s.io/utils/lru"
+
 	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/frontend"
 	"github.com/grantway/grantway/runtime/policy"
@@ -23,11 +25,13 @@ type Endpoint struct {
 	sealer    *seal.Sealer
 	listeners listeners
 	running   sync.Map // callKey to context.CancelFunc
+	// ended holds the ids of deleted sessions. An id is no credential, so one that slips out does no harm.
+	ended *lru.Cache
 }
 
 // New returns an endpoint whose session ids any replica with the same key can read.
 func New(sealer *seal.Sealer) *Endpoint {
-	return &Endpoint{sealer: sealer, listeners: listeners{byCaller: map[string]int{}}}
+	return &Endpoint{sealer: sealer, ended: lru.New(maxEndedSessions), listeners: listeners{byCaller: map[string]int{}}}
 }
 
 // Name implements frontend.Interface.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -100,7 +101,7 @@ func (m *message) read(r *rawjson.Reader) error {
 	case m.id == nil && m.response == nil && !strings.HasPrefix(m.method, "notifications/"):
 		m.refuse(fmt.Errorf("%.100q is a request, so it needs an id", m.method))
 	}
-	m.refuse(m.aim())
+	m.aim()
 	return err
 }
 
@@ -117,22 +118,30 @@ func (m *message) readResponse(r *rawjson.Reader, key string) error {
 }
 
 // aim finds what a call is aimed at.
-func (m *message) aim() error {
-	var needs string
+func (m *message) aim() {
 	switch ref := m.params.Object("ref"); {
 	case m.method == protocol.MethodCallTool:
-		m.target, needs = policy.Target{Name: m.name}, "name"
+		m.target = policy.Target{Name: m.name}
 	case m.method == protocol.MethodGetPrompt:
-		m.target, needs = policy.Target{Method: m.method, Name: m.name}, "name"
+		m.target = policy.Target{Method: m.method, Name: m.name}
 	case m.method == protocol.MethodReadResource, m.method == protocol.MethodSubscribe:
-		m.target, needs = policy.Target{Method: m.method, URI: m.params.Text("uri")}, "uri"
+		m.target = policy.Target{Method: m.method, URI: m.params.Text("uri")}
 	case m.method == protocol.MethodComplete && ref.Text("type") == "ref/resource":
-		m.target, needs = policy.Target{Method: m.method, URI: ref.Text("uri")}, "ref.uri"
+		m.target = policy.Target{Method: m.method, URI: ref.Text("uri")}
 	case m.method == protocol.MethodComplete:
-		m.target, needs = policy.Target{Method: m.method, Name: ref.Text("name")}, "ref.name"
+		m.target = policy.Target{Method: m.method, Name: ref.Text("name")}
 	}
-	if needs != "" && m.target.Name == "" && m.target.URI == "" {
-		return fmt.Errorf("%s needs params.%s", m.method, needs)
+}
+
+// checkCall refuses a call that is aimed at nothing, or answers in the wrong form.
+func (m *message) checkCall() error {
+	if m.target.Name == "" && m.target.URI == "" {
+		return frontend.Unreadable(fmt.Errorf("%s needs a name or uri in its params", m.method))
+	}
+	responses := m.params.Object("inputResponses")
+	if responses == nil && m.params.Get("inputResponses") != nil ||
+		slices.ContainsFunc(responses, func(response rawjson.Member) bool { return response.Value.Kind() != '{' }) {
+		return invalidParams("inputResponses must be an object of results.")
 	}
 	return nil
 }

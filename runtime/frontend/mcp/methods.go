@@ -78,6 +78,8 @@ func (e *Endpoint) answer(q *query) reply {
 	if err == nil {
 		if handle = route(q); handle == nil {
 			err = unknownMethod(q.method, q.revision)
+		} else if q.isCall() {
+			err = q.checkCall()
 		}
 	}
 	if err != nil {

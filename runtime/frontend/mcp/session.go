@@ -12,6 +12,8 @@ import (
 )
 
 const (
+	maxEndedSessions = 10_000
+
 	// maxListeners caps, for each caller, the clients that have a stream, a subscription or a log level here.
 	maxListeners = 1024
 	// listenerIdleTimeout is how long those last for a client that neither has a stream open nor calls.
@@ -43,8 +45,8 @@ func (e *Endpoint) sessionOf(x *frontend.Exchange) (session, error) {
 		return session{}, nil
 	}
 	state, ok := e.sealer.Open(id, sessionBindings(x)...)
-	if !ok {
-		return session{}, fault.New(fault.NotFound, "The session is unknown, or another caller's. Initialize again.")
+	if _, ended := e.ended.Get(id); !ok || ended {
+		return session{}, fault.New(fault.NotFound, "The session has ended, or is another caller's. Initialize again.")
 	}
 	return session{id, protocol.Abilities(state[0])}, nil
 }
@@ -65,6 +67,7 @@ func (e *Endpoint) serveSession(x *frontend.Exchange) error {
 		return err
 	case s.id != "" && method == http.MethodDelete:
 		e.listeners.drop(s.id)
+		e.ended.Add(s.id, nil)
 		x.Writer.WriteHeader(http.StatusNoContent)
 		return nil
 	case s.id == "" || stream == nil:

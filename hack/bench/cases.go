@@ -1,0 +1,98 @@
+package main
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// The paths that a request can take.
+const (
+	viaNginx   = "nginx"
+	viaGoProxy = "Go ReverseProxy"
+	viaLegacy  = "MCP 2025-11-25"
+	viaModern  = "MCP 2026-07-28"
+	viaREST    = "REST"
+)
+
+var token = rand.Text()
+
+// benchCase is one workload on one path.
+type benchCase struct {
+	workload, path string
+	// tool is "" for a list.
+	tool, arguments string
+	// expect must be in every reply.
+	expect string
+
+	// upstream is the upstream's path, which says how it behaves.
+	upstream, tenant, grant string
+	connections             int
+
+	maxRatio  float64
+	maxMedian time.Duration
+}
+
+func cases() (all []benchCase) {
+	add := func(c benchCase, paths ...string) {
+		for _, c.path = range paths {
+			if all = append(all, c); c.path == viaNginx || c.path == viaGoProxy {
+				all[len(all)-1].maxRatio = 0
+			}
+		}
+	}
+	text := func(size int) string { return `{"text":"` + strings.Repeat("x", size-len(`{"text":"end"}`)) + `end"}` }
+	rows := `{"text":"end","rows":[` + strings.Repeat(`{"id":12345,"tags":["a","b"],"at":{"x":1.5,"y":-2}},`, 199) + `{"id":1}]}`
+	call := func(workload, arguments string, maxRatio float64) benchCase {
+		return benchCase{workload: workload, tool: "up_echo", arguments: arguments, expect: `end"`, upstream: "/json/50", connections: 16, maxRatio: maxRatio}
+	}
+	every := []string{viaNginx, viaGoProxy, viaLegacy, viaModern, viaREST}
+
+	add(call("100 B call", text(100), 2), every...)
+	add(call("64 KiB call", text(64<<10), 3), every...)
+	add(benchCase{workload: "list of 50 tools", expect: "echo", upstream: "/json/50", connections: 16, maxRatio: 1.25}, every...)
+	add(call("10 KiB structured call", rows, 0), viaNginx, viaLegacy)
+
+	streamed := call("100 B call, SSE upstream", text(100), 0)
+	streamed.upstream = "/sse/50"
+	add(streamed, viaNginx, viaLegacy)
+	conditional := call("100 B call, condition", text(100), 0)
+	conditional.grant = `condition: 'args.text.startsWith("x") && size(args.text) < 1000'`
+	add(conditional, viaLegacy)
+	refused := call("refusal", text(100), 0)
+	refused.grant, refused.expect = "revoked: true", "permission_denied"
+	add(refused, viaLegacy)
+	query := call("SQL read", text(100), 0)
+	query.tool = "db_echo"
+	add(query, viaLegacy)
+
+	large := benchCase{workload: "list, 2,500 of 5,000 tools", expect: "up_list_", upstream: "/json/5000", connections: 1, maxMedian: 5 * time.Millisecond}
+	large.grant = `permissions: ["up:list_*", "up:create_*", "up:get_*", "up:update_*"]`
+	add(large, viaLegacy)
+	large.workload, large.tenant = "search, 5,000 tools", "toolSearch: {above: 100}"
+	large.tool, large.arguments = "search_tools", `{"query":"list the invoices of an account"}`
+	add(large, viaLegacy)
+	return all
+}
+
+// manifests has everything on that a real tenant would: a token, a grant, a schema and a rate limit.
+func (c benchCase) manifests(upstream string) string {
+	grant := c.grant
+	if !strings.Contains(grant, "permissions") {
+		grant = `permissions: ["up:*", "db:*"], ` + grant
+	}
+	var out strings.Builder
+	for _, resource := range [][3]string{
+		{"Tenant", "bench", c.tenant},
+		{"McpServer", "up", fmt.Sprintf(`remote: {url: "http://%s%s"}`, upstream, c.upstream)},
+		{"McpServer", "db", `sql: {tools: [{name: echo, readOnly: true, statement: "SELECT :text AS text"}]}`},
+		{"Agent", "load", fmt.Sprintf(`tokens: [{name: main, sha256: "%x", scopes: ["up:*", "db:*"]}]`, sha256.Sum256([]byte(token)))},
+		{"ToolGrant", "load", "subjects: [{kind: Agent, name: load}], " + grant},
+		{"RateLimitPolicy", "load", "operations: [Call, List], limits: [{count: 100000000, window: 1h}]"},
+	} {
+		fmt.Fprintf(&out, "---\napiVersion: grantway.dev/v1alpha1\nkind: %s\nmetadata: {name: %s}\nspec: {%s}\n", resource[0], resource[1], resource[2])
+	}
+	return out.String()
+}
