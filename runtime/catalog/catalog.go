@@ -5,6 +5,7 @@ package catalog
 
 import (
 	"context"
+	"crypto/sha256"
 	"reflect"
 	"sync"
 	"sync/atomic"
@@ -46,11 +47,16 @@ type Catalog struct {
 }
 
 type entry struct {
-	source  *policy.Source
-	handle  *Handle            // nil if the server can't be opened
-	stop    context.CancelFunc // ends the handle's refreshing, and then the handle
+	source *policy.Source
+	handle *Handle            // nil if the server can't be opened
+	stop   context.CancelFunc // ends the handle's refreshing, and then the handle
+	finding
+}
+
+// finding is a vetted listing, with the digest of the server's own words, by which a change is told.
+type finding struct {
 	listing policy.Listing
-	saved   []byte // the listing as the store has it
+	digest  [sha256.Size]byte
 }
 
 // New returns a catalog that knows what the store has saved.
@@ -69,7 +75,7 @@ func New(ctx context.Context, open Opener, st *store.Store, log logr.Logger) (*C
 			log.Error(err, "A saved listing can't be read, so its tools wait for the server", "server", row.Server)
 			continue
 		}
-		c.entries[row.Server] = &entry{listing: vet(found), saved: row.Listing, stop: func() {}}
+		c.entries[row.Server] = &entry{finding: finding{vet(found), sha256.Sum256(row.Listing)}, stop: func() {}}
 	}
 	return c, nil
 }

@@ -1,9 +1,9 @@
 package catalog
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"errors"
+	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -18,7 +18,9 @@ import (
 
 const (
 	refreshInterval = 30 * time.Second
-	discoverTimeout = 20 * time.Second
+	// A slow server shows in status after slowAnswer, and is still listed if it answers within discoverTimeout.
+	slowAnswer      = 10 * time.Second
+	discoverTimeout = 2 * time.Minute
 	firstRetry      = 250 * time.Millisecond
 	slowestRetry    = 10 * time.Second
 
@@ -51,56 +53,63 @@ func (c *Catalog) keepFresh(ctx context.Context, server string, e *entry, handle
 
 // refresh asks the server once, and reports whether it answered.
 func (c *Catalog) refresh(ctx context.Context, server string, e *entry, handle *Handle) bool {
-	found, encoded, err := discover(ctx, handle)
-
-	c.mu.Lock()
-	listing, differs := e.listing, err == nil && !bytes.Equal(encoded, e.saved)
-	c.mu.Unlock()
-	before := listing
-	if differs {
-		listing = vet(found)
-	}
-	listing.Checked, listing.Problem = true, ""
-	if err != nil {
-		listing.Problem = problem(err)
-	}
-	if !differs && before.Checked && before.Problem == listing.Problem {
-		return err == nil
-	}
-
-	c.mu.Lock()
-	superseded := ctx.Err() != nil
-	if !superseded {
-		listing.Generation = e.listing.Generation
-		if e.listing = listing; differs {
-			e.saved = encoded
-		}
-	}
-	c.mu.Unlock()
-	if superseded {
+	waiting, answered := context.WithCancel(ctx)
+	slow := time.AfterFunc(slowAnswer, func() {
+		c.update(waiting, e, fmt.Sprintf("the server has not answered within %s; the gateway is still waiting", slowAnswer), nil)
+	})
+	found, err := discover(ctx, handle)
+	slow.Stop()
+	if answered(); err != nil {
+		c.update(ctx, e, problem(err), nil)
 		return false
 	}
-	signal(c.changed)
 
-	if differs {
+	encoded := rawjson.Marshal(found)
+	digest := sha256.Sum256(encoded)
+	c.mu.Lock()
+	same := digest == e.digest
+	c.mu.Unlock()
+	if same {
+		c.update(ctx, e, "", nil)
+	} else if c.update(ctx, e, "", &finding{vet(found), digest}) {
 		if err := c.store.SaveListing(context.WithoutCancel(ctx), store.SavedListing{Server: server, Listing: encoded}); err != nil {
 			c.log.Error(err, "Can't save a listing", "server", server)
 		}
 	}
-	return err == nil
+	return true
 }
 
-func discover(ctx context.Context, handle *Handle) (found backend.Listing, encoded []byte, err error) {
+// update records how a check went, and what it found if that is new. If ctx has
+// ended, the check is of a source that has been replaced, and it reports false.
+func (c *Catalog) update(ctx context.Context, e *entry, problem string, found *finding) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if ctx.Err() != nil {
+		return false
+	}
+	if found != nil || !e.listing.Checked || e.listing.Problem != problem {
+		defer signal(c.changed)
+	}
+	if found != nil {
+		found.listing.Generation = e.listing.Generation
+		e.finding = *found
+	}
+	e.listing.Checked, e.listing.Problem = true, problem
+	return true
+}
+
+func discover(ctx context.Context, handle *Handle) (backend.Listing, error) {
 	ctx, cancel := context.WithTimeout(ctx, discoverTimeout)
 	defer cancel()
-	if found, err = handle.Discover(ctx); err != nil {
-		return found, nil, errors.Join(ctx.Err(), err)
+	found, err := handle.Discover(ctx)
+	if err != nil {
+		err = cmp.Or(ctx.Err(), err)
 	}
-	return found, rawjson.Marshal(found), nil
+	return found, err
 }
 
 func problem(err error) string {
-	if errors.Is(err, context.DeadlineExceeded) {
+	if err == context.DeadlineExceeded { //nolint:errorlint // A dial's own timeout also matches errors.Is, and has more to say.
 		return fmt.Sprintf("the server did not answer within %s", discoverTimeout)
 	}
 	return shorten(strings.ReplaceAll(err.Error(), backend.ErrNotRun.Error()+": ", ""))

@@ -83,6 +83,7 @@ func TestNoSecretOrAddressLeaksFromAFailure(t *testing.T) {
 }
 
 func TestAHungUpstreamCostsOnlyItsOwnCalls(t *testing.T) {
+	t.Parallel()
 	stuck, silent, fine := upstream(t, "run"), upstream(t, "run"), upstream(t, "run")
 	stuck.Script(func(turn *turn) bool { return turn.IsCall() && hang(turn) })
 	silent.Script(hang)
@@ -99,6 +100,8 @@ func TestAHungUpstreamCostsOnlyItsOwnCalls(t *testing.T) {
 	client.RPC(t, "initialize", "").Expect(t, "ok")
 	client.Call(t, "fine_run", "{}").Expect(t, "ok")
 	client.Call(t, "brief_run", "{}").Expect(t, "upstream_timeout", "300ms")
+
+	gatewaytest.Eventually(t, "the status says so", func() bool { return strings.Contains(g.Observations(t).Catalog["silent"].Problem, "not answered") })
 
 	hangUp()
 	<-stuck.Calls()[0].Request.Context().Done()
