@@ -108,3 +108,25 @@ func TestAuditFiltersAndKeepsTextAsText(t *testing.T) {
 		}
 	}
 }
+
+func TestAKilledGatewayKeepsItsCountersLinksAndAuditLog(t *testing.T) {
+	gateway, scout := serveSample(t)
+	const link, perMinute = `{"url": "https://example.com"}`, 30
+	for range perMinute - 1 {
+		wantText(t, gateway.call(scout, "shorten_link", link), `"ok":true`)
+	}
+	eventually(t, "the records are written", func() bool { return len(auditRecords(t)) == perMinute-1 })
+	must(t, gateway.cmd.Process.Kill())
+	_ = gateway.cmd.Wait()
+
+	gateway = start(t, "Serving", "serve", "-f", "links", "--listen", "127.0.0.1:0", "--ops-listen", "")
+	wantText(t, gateway.call(scout, "shorten_link", `{"url": "https://example.com", "code": "last"}`), `"ok":true`)
+	wantText(t, gateway.call(scout, "shorten_link", link), "rate_limited")
+	if links := strings.Count(gateway.call(scout, "link_stats", "{}"), "https://example.com"); links != perMinute {
+		t.Errorf("%d links are left", links)
+	}
+	gateway.stop(t)
+	if records := auditRecords(t, "--tool", "shorten_link"); len(records) != perMinute+1 {
+		t.Errorf("%d records are left", len(records))
+	}
+}

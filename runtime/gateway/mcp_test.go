@@ -66,11 +66,11 @@ func TestTheOfficialClientReachesEveryEraInEveryRevision(t *testing.T) {
 		"legacy-sse":  {mcp.StreamableHTTPOptions{EventStore: mcp.NewMemoryEventStore(nil)}, protocol.Rev20251125},
 		"oldest":      {mcp.StreamableHTTPOptions{}, protocol.Rev20250326},
 	}
-	manifests := atlas + tenant("builtinTools: [], instructions: Be brief.")
+	manifests := []string{atlas, tenant("builtinTools: [], instructions: Be brief.")}
 	for name, server := range servers {
-		manifests += remote(name, sdkUpstream(t, server.options, server.revision).URL, "")
+		manifests = append(manifests, remote(name, sdkUpstream(t, server.options, server.revision).URL, ""))
 	}
-	g := start(t, manifests)
+	g := start(t, strings.Join(manifests, ""))
 	for name, server := range servers {
 		equal(t, name, g.Observations(t).Catalog[name].Revision, server.revision)
 	}

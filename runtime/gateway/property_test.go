@@ -50,17 +50,17 @@ func TestEveryInterfaceAgreesWithTheIntersection(t *testing.T) {
 
 	rapid.Check(t, func(t *rapid.T) {
 		tools := []modelTool{{"open", "s:open", "Public"}}
-		rules := "{match: open, access: Public}"
+		rules := []string{"{match: open, access: Public}"}
 		for _, name := range names {
 			tool := modelTool{
 				name, rapid.SampledFrom([]string{"s:" + name, "read", "read_all", "write"}).Draw(t, "permission"),
 				rapid.SampledFrom([]string{"Grant", "Grant", "Grant", "Token", "Public", "Hidden"}).Draw(t, "access"),
 			}
 			tools = append(tools, tool)
-			rules += fmt.Sprintf(", {match: %s, permission: %q, access: %s}", name, tool.permission, tool.access)
+			rules = append(rules, fmt.Sprintf("{match: %s, permission: %q, access: %s}", name, tool.permission, tool.access))
 		}
 		scopes := patterns.Draw(t, "scopes")
-		manifests := tenant("builtinTools: []") + remote("s", up.URL, `prefix: "", toolRules: [`+rules+"]") + agent("atlas", quoted(scopes), "groups: [bots]") +
+		manifests := tenant("builtinTools: []") + remote("s", up.URL, `prefix: "", toolRules: [`+strings.Join(rules, ", ")+"]") + agent("atlas", quoted(scopes), "groups: [bots]") +
 			manifest("RateLimitPolicy", "roomy", "operations: [Call, List], subjects: [{kind: Anonymous}], limits: [{count: 1000000, window: 1h}]")
 		grants := make([]modelGrant, rapid.IntRange(0, 8).Draw(t, "grants"))
 		for i := range grants {

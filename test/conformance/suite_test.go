@@ -95,9 +95,10 @@ func readResults(t *testing.T, dir string) map[string]int {
 		name := scenarioFolder.FindStringSubmatch(filepath.Base(filepath.Dir(file)))[1]
 		scenarios[name] = 0
 		for _, check := range checks {
-			if check.Status == "FAILURE" {
+			switch check.Status {
+			case "FAILURE":
 				scenarios[name]++
-			} else if check.Status == "WARNING" {
+			case "WARNING":
 				t.Logf("warning from %s: %s", check.ID, check.ErrorMessage)
 			}
 		}
