@@ -18,7 +18,7 @@ import (
 const (
 	askTimeout = 5 * time.Second
 	// maxAnswerBytes leaves room for the names of a tenant's 10,000 tools.
-	maxAnswerBytes = 8 << 20
+	maxAnswerBytes = 32 << 20
 )
 
 // AskFunc asks the gateway at a pod's IP for its observations.

@@ -45,11 +45,11 @@ type grantList struct {
 }
 
 type listedGrant struct {
-	GrantID     string     `json:"grant_id"`
-	Owner       string     `json:"owner"`
-	Permissions []string   `json:"permissions"`
-	ExpiresAt   *time.Time `json:"expires_at"`
-	Condition   string     `json:"condition,omitempty"`
+	GrantID     string   `json:"grant_id"`
+	Owner       string   `json:"owner"`
+	Permissions []string `json:"permissions"`
+	ExpiresAt   *string  `json:"expires_at"`
+	Condition   string   `json:"condition,omitempty"`
 }
 
 func (r *Request) ownerGrants() grantList {
@@ -58,7 +58,7 @@ func (r *Request) ownerGrants() grantList {
 	for _, grant := range view.Grants {
 		listed := listedGrant{GrantID: grant.Name, Owner: grant.Owner, Permissions: view.Permissions(grant), Condition: grant.Condition()}
 		if !grant.ExpiresAt.IsZero() {
-			listed.ExpiresAt = new(grant.ExpiresAt.UTC())
+			listed.ExpiresAt = new(grant.ExpiresAt.UTC().Format(time.RFC3339))
 		}
 		list.Grants = append(list.Grants, listed)
 	}

@@ -2,6 +2,8 @@ package call
 
 import (
 	"context"
+	"fmt"
+	"runtime/debug"
 	"time"
 
 	"github.com/grantway/grantway/runtime/audit"
@@ -57,25 +59,41 @@ func (r *Request) Call(ctx context.Context, call Call) (*backend.Result, error) 
 }
 
 // run is the order of the steps.
-func (r *Request) run(ctx context.Context, a *attempt) (*backend.Result, error) {
+func (r *Request) run(ctx context.Context, a *attempt) (result *backend.Result, err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // even a bug leaves a reply and a record
+			result, err = nil, fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
 	if err := r.authorize(a); err != nil {
 		return nil, err
 	}
-	slot, err := r.enter(a.tool)
+	slot, err := r.callSlot(r.State.Backends[a.tool.Server])
 	if err != nil {
 		return nil, err
 	}
 	defer slot.leave()
 
 	resumed, err := r.resume(ctx, a)
-	if err == nil && !resumed {
-		err = r.admit(ctx, a.tool, a.grant)
-	}
 	if err != nil {
 		return nil, err
 	}
+	counters := make([]policy.Counter, 0, 4)
+	if !resumed {
+		counters = r.counters(counters, a)
+	}
+	if err := r.pipeline.Limiter.Admit(ctx, r.now, counters); err != nil {
+		return nil, err
+	}
+
 	a.admitted = true
-	return r.execute(ctx, a)
+	result, err = r.execute(ctx, a)
+	if err != nil && fault.From(err).Code == fault.RateLimited {
+		// The server had no place for it, which is a refusal like any other.
+		a.admitted = false
+		r.pipeline.Limiter.Refund(r.now, counters)
+	}
+	return result, err
 }
 
 // authorize finds the caller, the target and the grant, under the newest state.
@@ -120,8 +138,6 @@ func (r *Request) Refuse(target policy.Target, code fault.Code) {
 	r.record(&attempt{Call: Call{Target: target}}, string(code))
 }
 
-func (r *Request) admit(ctx context.Context, tool *policy.Tool, grant *policy.Grant) error {
-	var buffer [4]policy.Counter
-	counters := policy.Usage{Caller: r.Caller, Address: r.address, Tool: tool, Grant: grant}.AppendCounters(buffer[:0])
-	return r.pipeline.Limiter.Admit(ctx, r.now, counters)
+func (r *Request) counters(buffer []policy.Counter, a *attempt) []policy.Counter {
+	return policy.Usage{Caller: r.Caller, Address: r.address, Tool: a.tool, Grant: a.grant}.AppendCounters(buffer)
 }

@@ -3,7 +3,6 @@ package call
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 
 	"github.com/grantway/grantway/runtime/backend"
 	"github.com/grantway/grantway/runtime/fault"
@@ -11,43 +10,6 @@ import (
 	"github.com/grantway/grantway/runtime/protocol"
 	"github.com/grantway/grantway/runtime/rawjson"
 )
-
-// The most calls in flight. One caller can't use up a server's share, and one hung server can't use up the gateway.
-const (
-	MaxCallsPerCaller = 256
-	MaxCallsPerServer = 1024
-)
-
-// slot is a call's place among those in flight.
-type slot struct{ caller, server *atomic.Int64 }
-
-func (r *Request) enter(tool *policy.Tool) (slot, error) {
-	count, ok := r.pipeline.inFlight.Load(r.Caller.Name)
-	if !ok {
-		count, _ = r.pipeline.inFlight.LoadOrStore(r.Caller.Name, new(atomic.Int64))
-	}
-	s := slot{caller: count.(*atomic.Int64)}
-	var err *fault.Error
-	if s.caller.Add(1) > MaxCallsPerCaller {
-		err = fault.Busy("A caller may have %d calls in flight.", MaxCallsPerCaller)
-	} else if handle := r.State.Backends[tool.Server]; handle != nil {
-		if s.server = &handle.InFlight; s.server.Add(1) > MaxCallsPerServer {
-			err = fault.Busy("This tool's server may have %d calls in flight.", MaxCallsPerServer)
-		}
-	}
-	if err != nil {
-		s.leave()
-		return slot{}, err
-	}
-	return s, nil
-}
-
-func (s slot) leave() {
-	s.caller.Add(-1)
-	if s.server != nil {
-		s.server.Add(-1)
-	}
-}
 
 func (r *Request) execute(ctx context.Context, a *attempt) (*backend.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, a.tool.Timeout)

@@ -63,7 +63,7 @@ type Pipeline struct {
 	Parts
 
 	state    atomic.Pointer[State]
-	inFlight sync.Map // caller's name to *atomic.Int64
+	loads    sync.Map // caller's name to *callerLoad
 	failures sync.Map // server's name to *rate.Sometimes
 	links    *lru.Cache
 }
@@ -130,7 +130,7 @@ func (r *Request) List(ctx context.Context) (*policy.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.admit(ctx, nil, nil); err != nil {
+	if err := r.pipeline.Limiter.Admit(ctx, r.now, r.counters(nil, &attempt{})); err != nil {
 		r.logFailure("", fault.From(err))
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/grantway/grantway/runtime/backend"
+	"github.com/grantway/grantway/runtime/policy"
 )
 
 const resubscribePause = 5 * time.Second
@@ -25,27 +26,36 @@ func (r *Request) subscribe(ctx context.Context, a *attempt, identity backend.Id
 	if a.grant != nil {
 		call.GrantID = a.grant.Name
 	}
-	allowed := func() (*State, bool) {
+	allowed := func(uri string) (*State, bool) {
 		fresh, again := request, attempt{Call: call}
-		return request.pipeline.State(), fresh.authorize(&again) == nil && again.tool.Server == server
+		again.URI = policy.AliasURI(server, uri)
+		err := fresh.authorize(&again)
+		return fresh.State, err == nil
 	}
 	start := func(ctx context.Context, relay backend.Relay) (context.CancelFunc, error) {
 		lifetime, stop := context.WithCancel(lifetime)
 		return stop, relay.Subscribe(ctx, lifetime, identity, own, func(changed string) {
-			if state, ok := allowed(); ok {
+			// A change may be to a part of the resource, whose very name a condition can keep from the caller.
+			if state, ok := allowed(changed); ok {
 				uri, _ := state.ListedURI(server, changed)
 				deliver(uri)
 			}
 		})
 	}
 
+	slot, err := r.subscriptionSlot(r.State.Backends[server])
+	if err != nil {
+		return err
+	}
 	state, relay := r.State, r.State.relay(server)
 	stop, err := start(ctx, relay)
 	if err != nil {
 		stop()
+		slot.leave()
 		return err
 	}
 	go func() {
+		defer slot.leave()
 		defer func() { stop() }()
 		var retry <-chan time.Time
 		for {
@@ -56,7 +66,7 @@ func (r *Request) subscribe(ctx context.Context, a *attempt, identity backend.Id
 			case <-retry:
 			}
 			var ok bool
-			state, ok = allowed()
+			state, ok = allowed(own)
 			if next := state.relay(server); !ok || next == nil {
 				stop()
 				relay = nil

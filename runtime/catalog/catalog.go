@@ -26,10 +26,10 @@ const retireGrace = 10 * time.Second
 // Opener makes the backend of a server whose Source is set.
 type Opener func(*policy.Server) (backend.Backend, error)
 
-// Handle is a backend with a count of the calls that are in it.
+// Handle is a backend with counts of the calls and subscriptions that are in it.
 type Handle struct {
 	backend.Backend
-	InFlight atomic.Int64
+	InFlight, Subscriptions atomic.Int64
 }
 
 // Catalog follows the servers that Sync gives it.
@@ -59,25 +59,31 @@ type finding struct {
 	digest  [sha256.Size]byte
 }
 
-// New returns a catalog that knows what the store has saved.
-func New(ctx context.Context, open Opener, st *store.Store, log logr.Logger) (*Catalog, error) {
-	c := &Catalog{
+// New returns an empty catalog.
+func New(open Opener, st *store.Store, log logr.Logger) *Catalog {
+	return &Catalog{
 		open: open, store: st, log: log,
 		changed: make(chan struct{}, 1), closing: make(chan struct{}), entries: map[string]*entry{},
 	}
-	saved, err := st.Listings(ctx)
-	if err != nil {
-		return nil, err
+}
+
+// Restore reads what the store has saved. It comes before the first Sync.
+func (c *Catalog) Restore(ctx context.Context) {
+	saved, err := c.store.Listings(ctx)
+	if err != nil && ctx.Err() == nil {
+		c.log.Error(err, "The saved listings can't be read, so tools wait for their servers")
 	}
 	for _, row := range saved {
 		var found backend.Listing
 		if err := json.Unmarshal(row.Listing, &found, rawjson.Verbatim); err != nil {
-			log.Error(err, "A saved listing can't be read, so its tools wait for the server", "server", row.Server)
+			c.log.Error(err, "A saved listing can't be read, so its tools wait for the server", "server", row.Server)
 			continue
 		}
-		c.entries[row.Server] = &entry{finding: finding{vet(found), sha256.Sum256(row.Listing)}, stop: func() {}}
+		restored := &entry{finding: finding{vet(found), sha256.Sum256(row.Listing)}, stop: func() {}}
+		c.mu.Lock()
+		c.entries[row.Server] = restored
+		c.mu.Unlock()
 	}
-	return c, nil
 }
 
 // Changed delivers a value whenever Listings has something new.

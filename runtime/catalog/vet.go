@@ -17,7 +17,14 @@ import (
 	"github.com/grantway/grantway/runtime/tooldef"
 )
 
-const maxReasonLength = 500
+// Every compile walks the listings, and a revocation waits for it, so one server's must stay small.
+const (
+	maxKeyLength = 1024
+	maxTemplates = 256
+	// maxWithheld has room for all of a sql source's tools, which the compiler drops by this list.
+	maxWithheld     = 1000
+	maxReasonLength = 500
+)
 
 // vet withholds each bad tool, resource or prompt alone.
 func vet(found backend.Listing) policy.Listing {
@@ -28,7 +35,12 @@ func vet(found backend.Listing) policy.Listing {
 	})
 	listing.Resources = vetEach(&listing, "resource ", found.Resources, entryKeyedBy("uri"))
 	listing.Templates = vetEach(&listing, "template ", found.Templates, entryKeyedBy("uriTemplate"))
+	if len(listing.Templates) > maxTemplates {
+		listing.Templates = listing.Templates[:maxTemplates]
+		listing.Withheld = append(listing.Withheld, v1alpha1.WithheldTool{Name: "templates", Reason: fmt.Sprintf("only the first %d are served", maxTemplates)})
+	}
 	listing.Prompts = vetEach(&listing, "prompt ", found.Prompts, entryKeyedBy("name"))
+	listing.Withheld = listing.Withheld[:min(len(listing.Withheld), maxWithheld)]
 	return listing
 }
 
@@ -69,8 +81,8 @@ func entryKeyedBy(member string) func(jsontext.Value) (policy.Entry, string, err
 		}
 		members, _ := rawjson.ParseObject(text)
 		key := members.Text(member)
-		if key == "" || shape.Name == nil {
-			return policy.Entry{}, "", fmt.Errorf("it needs a name and its %s", member)
+		if key == "" || len(key) > maxKeyLength || shape.Name == nil {
+			return policy.Entry{}, "", fmt.Errorf("it needs a name, and a %s of up to %d bytes", member, maxKeyLength)
 		}
 		return policy.Entry{Key: key, JSON: members.WithoutNulls().JSON()}, key, nil
 	}

@@ -167,6 +167,12 @@ func TestConditions(t *testing.T) {
 		{`args.path.startsWith("/tmp/")`, `{}`, "permission_denied"},
 		{`args.path.startsWith("/tmp/")`, `{"path":"/tmp/a","Path":"/etc/a"}`, "permission_denied"},
 		{`args.path.startsWith("/tmp/")`, `{"path":"/tmp/a","path":"/etc/a"}`, "invalid_request"},
+		{`args.table == "Users"`, `{"table":"Users","users":[1],"row":{"Table":4}}`, "ok"},
+		{`args.?a.b.orValue(0) < 1`, `{"a":{"B":4}}`, "permission_denied"},
+		{`!("force" in args.opts)`, `{"opts":{"Force":true}}`, "permission_denied"},
+		{`args.all(k, k != "force")`, `{"Force":true}`, "permission_denied"},
+		{`args.l[0].kind == "a"`, `{"l":[{"kind":"a","Kind":"b"}]}`, "permission_denied"},
+		{`args.l.all(n, n == 0)`, `{"l":[` + strings.Repeat("0,", 50_000) + `0]}`, "ok"},
 		{`!has(args.force)`, `{"FORCE":true}`, "permission_denied"},
 		{`args["opts"].all(o, o.kind == "a")`, `{"opts":[{"kind":"a","\u212aind":"b"}]}`, "permission_denied"},
 		{`args.id == 9007199254740993`, `{"id":9007199254740993}`, "ok"},
@@ -178,7 +184,7 @@ func TestConditions(t *testing.T) {
 		{`args.n == null`, `{"n":null}`, "ok"},
 		{`args.yes`, `{"yes":"true"}`, "permission_denied"},
 		{`tool == "s_run" && caller == "agent:atlas" && now > timestamp("2020-01-01T00:00:00Z")`, `{}`, "ok"},
-		{`args.l.all(a, args.l.all(b, args.l.all(c, true)))`, `{"l":[` + strings.Repeat("0,", 300) + `0]}`, "permission_denied"},
+		{`args.l.all(a, args.l.all(b, args.l.all(c, true)))`, `{"l":[` + strings.Repeat("0,", 5000) + `0]}`, "permission_denied"},
 	} {
 		g.Apply(t, remote("s", up.URL, "")+agent("atlas", `"*"`, "")+grant("g", "atlas", "s:run", fmt.Sprintf("condition: %q", c.condition)))
 		equal(t, c.condition+" on "+c.arguments, g.As("atlas").Call(t, "s_run", c.arguments).Outcome(), c.want)
@@ -219,7 +225,7 @@ func TestAStalePolicyRunsNothing(t *testing.T) {
 
 func TestBuiltinTools(t *testing.T) {
 	g := start(t, remote("s", upstream(t, "read", "write", "purge").URL, "")+agent("atlas", "s:read, s:write", "")+agent("other", `"*"`, "")+
-		grant("b", "atlas", "s:read, s:purge", `owner: sales, expiresAt: "2999-01-01T00:00:00Z"`)+grant("a", "atlas", `"s:w*"`, "")+
+		grant("b", "atlas", "s:read, s:purge", `owner: sales, expiresAt: "9999-12-31T23:00:00-05:00"`)+grant("a", "atlas", `"s:w*"`, "")+
 		grant("gone", "atlas", `"*"`, "revoked: true")+grant("theirs", "other", `"*"`, ""))
 	client := g.As("atlas")
 	client.Call(t, "s_read", "{}").Expect(t, "ok")
@@ -231,6 +237,6 @@ func TestBuiltinTools(t *testing.T) {
 		`"tools":[{"tool":"s_purge","calls":1,"failed":1,"credits":0},{"tool":"s_read","calls":2,"failed":0,"credits":0}]}`)
 	equal(t, "grants", client.Post(t, "owner_grants_list", "").Raw("data"), `{"grants":[`+
 		`{"grant_id":"a","owner":"acme","permissions":["s:write"],"expires_at":null},`+
-		`{"grant_id":"b","owner":"sales","permissions":["s:read"],"expires_at":"2999-01-01T00:00:00Z"}]}`)
+		`{"grant_id":"b","owner":"sales","permissions":["s:read"],"expires_at":"10000-01-01T04:00:00Z"}]}`)
 	client.Post(t, "usage_summary", `{"days":0}`).Expect(t, "invalid_arguments", "days")
 }

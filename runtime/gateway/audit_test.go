@@ -18,6 +18,7 @@ func TestEveryCallLeavesOneRecord(t *testing.T) {
 	g.As("atlas").Post(t, "s_write", "")
 	g.As("atlas").Call(t, strings.Repeat("x", 500), "{}")
 	g.As("atlas").RPC(t, "tools/call", `"name":"s_read","arguments":7`)
+	equal(t, "id", g.As("atlas").Do(t, http.MethodPost, "/mcp", `{"params":{"name":"s_read","a":1,"a":2},"method":"tools/call","id":9}`).Raw("id"), "9")
 	g.As("off").Call(t, "s_read", "{}")
 	g.As("unknown").Post(t, "s_read", "")
 	g.As("").Call(t, "s_read", "{}")
@@ -33,6 +34,7 @@ func TestEveryCallLeavesOneRecord(t *testing.T) {
 		"agent:atlas|main|sales|g|s|s_read|mcp|ok",
 		"agent:atlas|main|||s|s_write|rest|permission_denied",
 		"agent:atlas|main||||"+strings.Repeat("x", 128)+"|mcp|unknown_tool",
+		"agent:atlas|main||||s_read|mcp|invalid_request",
 		"agent:atlas|main||||s_read|mcp|invalid_request",
 		"agent:off|main||||s_read|mcp|invalid_token",
 		"anonymous|||||s_read|rest|invalid_token",

@@ -18,7 +18,10 @@ import (
 // Clients list once when they connect, and should not find the list empty.
 const firstDiscovery = 2 * time.Second
 
-func (g *gateway) publish(resources policy.Resources) {
+func (g *gateway) publish(ctx context.Context, resources policy.Resources) {
+	if !resources.InCluster {
+		g.giveBirths(ctx, &resources)
+	}
 	if resources.Tenant.Spec.URL == "" {
 		resources.Tenant = resources.Tenant.WithDefaults(v1alpha1.TenantSpec{URL: LocalURL(g.Listener)})
 	}
@@ -40,6 +43,7 @@ func LocalURL(listener net.Listener) string {
 
 // follow recompiles on every change, and closes synced when there is something to serve.
 func (g *gateway) follow(ctx context.Context, synced chan<- struct{}) {
+	g.catalog.Restore(ctx)
 	var compiler policy.Compiler
 	var patience <-chan time.Time
 	markSynced := sync.OnceFunc(func() { close(synced) })

@@ -63,6 +63,7 @@ type gateway struct {
 	guard    egress.Guard
 	registry *prometheus.Registry
 
+	births    map[string]int64 // only publish uses it
 	resources atomic.Pointer[policy.Resources]
 	report    atomic.Pointer[policy.Report]
 	published chan struct{}
@@ -85,9 +86,10 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, g.store.Close()) }()
-	if g.catalog, err = catalog.New(lasting, g.openBackend, g.store, g.Log); err != nil {
+	if g.births, err = g.store.Births(lasting); err != nil {
 		return err
 	}
+	g.catalog = catalog.New(g.openBackend, g.store, g.Log)
 	defer g.catalog.Close()
 
 	key, err := g.store.Key(lasting, "seal", seal.KeySize)
@@ -115,7 +117,7 @@ func Run(ctx context.Context, options Options) (err error) {
 
 	sourceErr, synced := make(chan error, 1), make(chan struct{})
 	workers.Go(func() {
-		sourceErr <- g.Source.Run(background, g.publish)
+		sourceErr <- g.Source.Run(background, func(resources policy.Resources) { g.publish(lasting, resources) })
 		stopServing() // a gateway that can't hear of revocations must not go on
 	})
 	workers.Go(func() { g.follow(background, synced) })

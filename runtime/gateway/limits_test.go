@@ -123,8 +123,8 @@ func TestCallsInFlightAreCapped(t *testing.T) {
 	ctx, hangUp := context.WithCancel(t.Context())
 	waiting := g.As("atlas")
 	waiting.Context = ctx
-	go concurrently(call.MaxCallsPerCaller, func() string { return waiting.Post(t, "s_wait", "").Body })
-	gatewaytest.Eventually(t, "all are in flight", func() bool { return len(up.Calls()) == call.MaxCallsPerCaller })
+	go concurrently(call.MaxPerCaller, func() string { return waiting.Post(t, "s_wait", "").Body })
+	gatewaytest.Eventually(t, "all are in flight", func() bool { return len(up.Calls()) == call.MaxPerCaller })
 
 	g.As("atlas").Post(t, "s_run", "").Expect(t, "rate_limited", "in flight")
 	g.As("other").Post(t, "s_run", "").Expect(t, "ok")

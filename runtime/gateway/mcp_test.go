@@ -181,6 +181,7 @@ func TestTransportRules(t *testing.T) {
 		equal(t, method, client.Do(t, method, "/mcp", "").Status, http.StatusMethodNotAllowed)
 	}
 	client.Get(t, "/mcp").Expect(t, "method_not_allowed", "/agents.json")
+	equal(t, "under an unknown revision", client.With(protocol.HeaderVersion, "1999-01-01").Do(t, http.MethodPost, "/mcp", `{"jsonrpc":"2.0","method":"notifications/initialized"}`).Status, http.StatusBadRequest)
 	equal(t, "ping", client.RPC(t, "ping", "").Raw("result"), "{}")
 	equal(t, "a list, twice", client.RPC(t, "tools/list", "").Body, client.RPC(t, "tools/list", "").Body)
 }

@@ -409,3 +409,24 @@ func TestStreamsEndAtShutdown(t *testing.T) {
 	g.Stop()
 	stream.Next().Expect(t, "ok", `"resultType":"complete"`, protocol.MetaSubscription)
 }
+
+func TestAnUpdateNamesNothingThatTheConditionHides(t *testing.T) {
+	up := upstream(t)
+	up.Script(func(turn *turn) bool {
+		switch turn.Method {
+		case "server/discover":
+			return turn.Result(`{"supportedVersions":["2026-07-28"],"capabilities":{"resources":{"subscribe":true}}}`)
+		case "subscriptions/listen":
+			event := func(method, uri string) string {
+				return fmt.Sprintf(`data: {"jsonrpc":"2.0","method":"notifications/%s","params":{"uri":%q}}`+"\n\n", method, uri)
+			}
+			turn.Reply(200, "text/event-stream", event("subscriptions/acknowledged", "")+event("resources/updated", "x://docs/a-secret")+event("resources/updated", "x://docs/open"))
+			return http.NewResponseController(turn.ResponseWriter).Flush() == nil && hang(turn)
+		}
+		return false
+	})
+	g := start(t, remote("s", up.URL, "")+agent("atlas", `"*"`, "")+grant("g", "atlas", `"*"`, `condition: '!args.uri.contains("secret")'`))
+	stream := g.As("atlas").Speaking(protocol.Rev20260728).Stream(t, "subscriptions/listen", `"notifications":{"resourceSubscriptions":["x://docs"]}`)
+	stream.Next()
+	equal(t, "first update", stream.Next().Text("params", "uri"), "x://docs/open")
+}

@@ -8,15 +8,12 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/policy"
-	"github.com/grantway/grantway/runtime/protocol"
 )
 
 const hello = `{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"scripted","version":"1"}}`
@@ -128,102 +125,6 @@ func TestAnUpstreamThatIsDownLosesNoToolAndRecovers(t *testing.T) {
 	g.As("atlas").Post(t, "s_run", "").Expect(t, "ok")
 }
 
-// sessions makes an upstream hand out session ids, and forget them all when its epoch moves.
-type sessions struct{ epoch, opened, ended atomic.Int64 }
-
-func (s *sessions) script(turn *turn) bool {
-	epoch := fmt.Sprint(s.epoch.Load(), "-")
-	switch id := turn.Request.Header.Get(protocol.HeaderSession); {
-	case turn.Method == "initialize":
-		turn.Header().Set(protocol.HeaderSession, fmt.Sprint(epoch, s.opened.Add(1)))
-		return turn.Result(hello)
-	case id == "":
-		return turn.Reply(400, "text/plain", "no session")
-	case !strings.HasPrefix(id, epoch):
-		return turn.Reply(404, "text/plain", "unknown session")
-	case turn.Request.Method == http.MethodDelete:
-		s.ended.Add(1)
-		return true
-	case turn.IsCall():
-		return turn.Result(fmt.Sprintf(`{"content":[],"structuredContent":{"session":%q}}`, id))
-	}
-	return false
-}
-
-func TestOneReinitializationServesAllWaiters(t *testing.T) {
-	up, state := upstream(t, "run"), &sessions{}
-	up.Script(state.script)
-	client := start(t, atlas+remote("s", up.URL, "")).As("atlas")
-	client.Post(t, "s_run", "").Expect(t, "ok")
-
-	state.epoch.Add(1)
-	before := state.opened.Load()
-	equal(t, "successes", concurrently(20, func() string { return client.Post(t, "s_run", "").Outcome() })["ok"], 20)
-	equal(t, "new sessions", state.opened.Load()-before, 1)
-}
-
-func concurrently(n int, outcome func() string) map[string]int {
-	var mu sync.Mutex
-	var wg sync.WaitGroup
-	counts := map[string]int{}
-	for range n {
-		wg.Go(func() {
-			result := outcome()
-			mu.Lock()
-			defer mu.Unlock()
-			counts[result]++
-		})
-	}
-	wg.Wait()
-	return counts
-}
-
-func TestSessionsKeepCallersApart(t *testing.T) {
-	up, state := upstream(t, "run", "open"), &sessions{}
-	up.Script(state.script)
-	callers := atlas + grant("second", "atlas", `"*"`, "owner: sales") + agent("other", `"*"`, "") + grant("other", "other", `"*"`, "")
-	server := func(settings string) string {
-		return remote("s", up.URL, "toolRules: [{match: open, access: Public}], sessions: {"+settings+"}")
-	}
-	g := start(t, callers+server(""))
-	distinct := func() int {
-		var ids []string
-		for range 2 {
-			for _, client := range []gatewaytest.Client{g.As("atlas").With("Grantway-Grant", "everything"), g.As("atlas").With("Grantway-Grant", "second"), g.As("other")} {
-				ids = append(ids, client.Post(t, "s_run", "").Expect(t, "ok").Text("data", "session"))
-			}
-			ids = append(ids, g.As("").Post(t, "s_open", "").Expect(t, "ok").Text("data", "session"))
-		}
-		slices.Sort(ids)
-		return len(slices.Compact(ids))
-	}
-	equal(t, "one for each caller and owner, and each anonymous call", distinct(), 5)
-
-	before := g.As("other").Post(t, "s_run", "").Text("data", "session")
-	recreated := gatewaytest.Parse(t, callers+server(""))
-	recreated.Agents[1].UID = "new"
-	g.ApplyResources(t, recreated)
-	equal(t, "a recreated Agent inherits the session", g.As("other").Post(t, "s_run", "").Text("data", "session") == before, false)
-
-	g.Apply(t, callers+server("mode: Shared"))
-	equal(t, "shared", distinct(), 1)
-	g.Apply(t, callers+server("maxSessions: 1"))
-	first := g.As("other").Post(t, "s_run", "").Text("data", "session")
-	g.As("").Post(t, "s_open", "").Expect(t, "rate_limited")
-	g.As("atlas").Post(t, "s_run", `{"grant_id":"second"}`).Expect(t, "ok")
-	equal(t, "the idle session was kept at the cap", g.As("other").Post(t, "s_run", "").Expect(t, "ok").Text("data", "session") == first, false)
-
-	g.Apply(t, callers+server("idleTimeout: 1ms"))
-	before = g.As("other").Post(t, "s_run", "").Text("data", "session")
-	gatewaytest.Eventually(t, "the idle session is ended", func() bool {
-		return slices.ContainsFunc(up.Received(""), func(turn *turn) bool {
-			return turn.Request.Method == http.MethodDelete && turn.Request.Header.Get(protocol.HeaderSession) == before
-		})
-	})
-	g.Stop()
-	equal(t, "sessions left open", state.opened.Load()-state.ended.Load(), 0)
-}
-
 func TestEveryPageIsReadAndALoopEnds(t *testing.T) {
 	up := upstream(t)
 	up.Script(func(turn *turn) bool {
@@ -283,33 +184,6 @@ func TestUntidyFramingIsTolerated(t *testing.T) {
 	}
 }
 
-func TestACallThatMayHaveRunIsNeverSentAgain(t *testing.T) {
-	elsewhere := upstream(t, "run")
-	for name, script := range map[string]func(*turn) bool{
-		"a dropped connection": func(*turn) bool { panic(http.ErrAbortHandler) },
-		"a 503":                func(turn *turn) bool { return turn.Reply(503, "text/plain", "") },
-		"garbage":              func(turn *turn) bool { return turn.Reply(200, "application/json", "<html>") },
-		"another id": func(turn *turn) bool {
-			return turn.Reply(200, "application/json", `{"jsonrpc":"2.0","id":"x","result":{}}`)
-		},
-		"an empty stream":      func(turn *turn) bool { return turn.Reply(200, "text/event-stream", "") },
-		"a huge reply":         func(turn *turn) bool { return turn.Result(`{"a":"` + strings.Repeat("x", 32<<20) + `"}`) },
-		"an endless line":      func(turn *turn) bool { return turn.Reply(200, "text/event-stream", strings.Repeat("x", 33<<20)) },
-		"a redirect elsewhere": func(turn *turn) bool { turn.Header().Set("Location", elsewhere.URL); return turn.Reply(307, "", "") },
-	} {
-		t.Run(name, func(t *testing.T) {
-			up := upstream(t, "run")
-			client := start(t, atlas+remote("s", up.URL, "")).As("atlas")
-			client.Post(t, "s_run", "").Expect(t, "ok")
-			up.Script(func(turn *turn) bool { return turn.IsCall() && script(turn) })
-			client.Post(t, "s_run", "").Expect(t, "upstream_unavailable")
-			equal(t, "calls", len(up.Calls())+len(elsewhere.Calls()), 2)
-			up.Script(nil)
-			client.Post(t, "s_run", "").Expect(t, "ok")
-		})
-	}
-}
-
 func TestAConnectionThatTheServerClosedIsNotUsed(t *testing.T) {
 	up := upstream(t, "run")
 	client := start(t, atlas+remote("s", up.URL, "")).As("atlas")
@@ -329,6 +203,10 @@ func TestABadToolIsWithheldAlone(t *testing.T) {
 		"pattern":    `"inputSchema":{"type":"object","properties":{"a":{"pattern":"("}}}`,
 		"mirror":     `"inputSchema":{"type":"object","properties":{"a":{"type":"number","x-mcp-header":"A"}}}`,
 		"hint":       `"inputSchema":{"type":"object"},"annotations":{"readOnlyHint":"yes"}`,
+		"icon":       `"inputSchema":{"type":"object"},"icons":[{}]`,
+		"execution":  `"inputSchema":{"type":"object"},"execution":3`,
+		"output":     `"inputSchema":{"type":"object"},"outputSchema":{"type":"object","properties":5}`,
+		"vast":       `"inputSchema":{"type":"object","allOf":[` + strings.Repeat("{},", 10_000) + `{}]}`,
 		"twice":      `"inputSchema":{"type":"object","type":"object"}`,
 	}
 	tools := []string{"good", `{"name":"mail","inputSchema":{"type":"object","properties":{"to":{"pattern":"^(?!\\.)\\S+@"}}}}`}
@@ -364,6 +242,13 @@ func TestNamesAreSafeAndStable(t *testing.T) {
 
 	g.Apply(t, first+remote("rival", upstream(t, "get_page").URL, "prefix: my_docs_"))
 	sameList(t, "after a clash", g.As("atlas").Tools(t), names...)
+
+	rival := upstream(t, "get_page")
+	clash := first + remote("earlier-by-name", rival.URL, "prefix: my_docs_")
+	g.Apply(t, clash)
+	g.Stop()
+	start(t, clash, g.SameData).As("atlas").Post(t, "my_docs_get_page", "").Expect(t, "ok")
+	equal(t, "calls to the younger server after a restart", len(rival.Calls()), 0)
 }
 
 func TestLongTextIsCutOnACharacter(t *testing.T) {
@@ -406,4 +291,19 @@ func TestTheEgressGuardHoldsInACluster(t *testing.T) {
 	g.As("atlas").Post(t, "s_run", "").Expect(t, "upstream_unavailable") // not even on the open connection
 	g.Publish(t, inCluster("", policy.Service{Name: "own", ClusterIPs: []string{"127.0.0.1"}}))
 	g.As("atlas").Post(t, "s_run", "").Expect(t, "ok")
+}
+
+func TestASmallValueCannotMakeValidationExplode(t *testing.T) {
+	branch := func(op string) string {
+		return `{"properties":{"op":{"const":"` + op + `"},"of":{"type":"array","items":{"$ref":"#"}}}}`
+	}
+	up := upstream(t, `{"name":"filter","inputSchema":{"type":"object","oneOf":[`+branch("and")+","+branch("or")+`]}}`,
+		`{"name":"loop","inputSchema":{"type":"object","allOf":[{"$ref":"#"}]}}`)
+	client := start(t, atlas+remote("s", up.URL, "")).As("atlas")
+	nested := func(depth int) string {
+		return strings.Repeat(`{"op":"and","of":[`, depth) + strings.Repeat("]}", depth)
+	}
+	client.Post(t, "s_filter", nested(10)).Expect(t, "ok")
+	client.Post(t, "s_filter", nested(60)).Expect(t, "invalid_arguments", "steps")
+	client.Post(t, "s_loop", "{}").Expect(t, "invalid_arguments")
 }

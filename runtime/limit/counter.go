@@ -31,6 +31,15 @@ func (c *counter) appendUnused(leases []store.Lease, now time.Time) []store.Leas
 	return leases
 }
 
+// refund puts a unit back, unless a window has opened since it was taken.
+func (c *counter) refund(takenAt time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if opened := c.lease.EndsAt.Add(-c.lease.Window); !takenAt.Before(opened) && takenAt.Before(c.lease.EndsAt) {
+		c.lease.Size++
+	}
+}
+
 func (c *counter) idleFor(now time.Time) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()

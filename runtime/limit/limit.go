@@ -68,6 +68,13 @@ func (l *Limiter) Admit(ctx context.Context, now time.Time, limits []policy.Coun
 	return err
 }
 
+// Refund undoes an Admit at that time, for a request that was refused after all.
+func (l *Limiter) Refund(admittedAt time.Time, limits []policy.Counter) {
+	for _, limit := range limits {
+		l.counter(limit.CounterKey).refund(admittedAt)
+	}
+}
+
 func (l *Limiter) counter(key policy.CounterKey) *counter {
 	found, ok := l.counters.Load(key)
 	if !ok {

@@ -1,10 +1,9 @@
 package policy
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -18,8 +17,9 @@ import (
 	"github.com/grantway/grantway/runtime/rawjson"
 )
 
-// conditionBudget is the cost that Kubernetes allows one validation rule.
-const conditionBudget = 1_000_000
+// conditionBudget bounds the loops of all of one call's conditions. It is a time
+// because CEL's own cost tracking is quadratic in the length of a list.
+const conditionBudget = time.Second
 
 var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(
@@ -39,8 +39,8 @@ var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 type condition struct {
 	source  string
 	program cel.Program
-	// names are the fields and strings that it mentions: every key that it could look up.
-	names []string
+	keys    keysRead
+	loops   bool
 }
 
 func compileCondition(source string) (*condition, error) {
@@ -57,52 +57,43 @@ func compileCondition(source string) (*condition, error) {
 		return nil, fmt.Errorf("it must give a bool, not %s", result)
 	}
 
-	c := &condition{source: source}
-	ast.PreOrderVisit(checked.NativeRep().Expr(), ast.NewExprVisitor(func(e ast.Expr) {
-		if e.Kind() == ast.SelectKind {
-			c.names = append(c.names, e.AsSelect().FieldName())
-		} else if text, ok := e.AsLiteral().(types.String); ok {
-			c.names = append(c.names, string(text))
-		}
-	}))
-	c.program, err = env.Program(checked, cel.CostLimit(conditionBudget), cel.EvalOptions(cel.OptOptimize))
+	c := &condition{source: source, keys: findKeysRead(checked.NativeRep().Expr())}
+	c.loops = len(ast.MatchDescendants(ast.NavigateAST(checked.NativeRep()), ast.KindMatcher(ast.ComprehensionKind))) > 0
+	c.program, err = env.Program(checked, cel.InterruptCheckFrequency(1), cel.EvalOptions(cel.OptOptimize))
 	return c, err
 }
 
 // holds is true only if the expression is. An error denies.
-func (c *condition) holds(facts facts) bool {
+func (c *condition) holds(known *facts) bool {
 	if c == nil {
 		return true
 	}
-	if c.hasLookalike(facts.args) {
+	if key := c.keys.lookalike(known.args); key != "" {
+		known.lookalike = key
 		return false
 	}
-	result, _, err := c.program.Eval(&facts)
-	return err == nil && result == types.True
-}
-
-// hasLookalike reports whether a key differs only in case from one that the condition
-// may read. Many upstreams ignore case, and would act on a value that it never saw.
-func (c *condition) hasLookalike(value any) bool {
-	switch value := value.(type) {
-	case []any:
-		return slices.ContainsFunc(value, c.hasLookalike)
-	case map[string]any:
-		for key, member := range value {
-			lookalike := func(name string) bool { return name != key && strings.EqualFold(name, key) }
-			if slices.ContainsFunc(c.names, lookalike) || c.hasLookalike(member) {
-				return true
-			}
-		}
+	if !c.loops {
+		result, _, err := c.program.Eval(known)
+		return err == nil && result == types.True
 	}
-	return false
+	if known.deadline.IsZero() {
+		known.deadline = time.Now().Add(conditionBudget)
+	}
+	ctx, cancel := context.WithDeadline(context.Background(), known.deadline)
+	defer cancel()
+	result, _, err := c.program.ContextEval(ctx, known)
+	return err == nil && result == types.True && ctx.Err() == nil
 }
 
-// facts are the variables of one evaluation.
+// facts are the variables of one call's conditions, and what their evaluations have in common.
 type facts struct {
 	args         map[string]any
 	tool, caller string
 	now          time.Time
+
+	deadline time.Time
+	// lookalike is a key for which a condition has denied the call.
+	lookalike string
 }
 
 func (f *facts) ResolveName(name string) (any, bool) {

@@ -127,8 +127,11 @@ func (call Call) validate() error {
 
 // choose takes the first by name of the grants whose condition holds, unless that would be a guess between owners.
 func (call Call) choose(covering []*Grant) (*Grant, error) {
-	known := facts{args: call.Arguments.Values, tool: call.Tool.Name, caller: call.Caller.Name, now: call.Now}
+	known := &facts{args: call.Arguments.Values, tool: call.Tool.Name, caller: call.Caller.Name, now: call.Now}
 	allowing := slices.DeleteFunc(covering, func(g *Grant) bool { return !g.condition.holds(known) })
+	if len(allowing) == 0 && known.lookalike != "" {
+		return nil, fault.New(fault.PermissionDenied, "The key %.100q differs only in case from one that your grant's condition reads. Remove it, or spell it as the schema does.", known.lookalike)
+	}
 	if len(allowing) == 0 {
 		return nil, fault.New(fault.PermissionDenied, "Your grant for %q has a condition that this call does not meet. Change the arguments, or ask the owner.", call.Tool.Permission)
 	}

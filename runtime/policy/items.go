@@ -43,7 +43,7 @@ func (c *compilation) addItems(server *v1alpha1.McpServer, listing Listing, stat
 		if offers.Completions {
 			g.completeResource = read.renamed(protocol.MethodComplete, read.Definition)
 		}
-		c.addResources(g, listing, status)
+		c.addResources(g, listing)
 		c.offer(read)
 	}
 	if get := c.gate(server, protocol.MethodGetPrompt); offers.Prompts && get != nil {

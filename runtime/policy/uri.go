@@ -54,12 +54,15 @@ func (r *uriRoutes) claimant(uri string) (*gates, string) {
 	return nil, uri
 }
 
+// AliasURI returns the URI that always leads to a server's resource.
+func AliasURI(server, own string) string { return aliasScheme + server + "/" + own }
+
 // ListedURI returns the URI by which a client reaches a server's resource. It
 // reports false if no list leads there, so that whoever hands it out must remember where it came from.
 func (s *Snapshot) ListedURI(server, own string) (uri string, routed bool) {
 	claimant, _ := s.uris.claimant(own)
 	if strings.HasPrefix(own, aliasScheme) || claimant != nil && claimant.read.Server != server {
-		return aliasScheme + server + "/" + own, true
+		return AliasURI(server, own), true
 	}
 	return own, claimant != nil || len(s.uris.servers) == 1
 }
@@ -67,25 +70,17 @@ func (s *Snapshot) ListedURI(server, own string) (uri string, routed bool) {
 // ServesResources reports whether a server's links can be followed through the gateway.
 func (s *Snapshot) ServesResources(server string) bool { return s.uris.servers[server] != nil }
 
-func (c *compilation) addResources(server *gates, listing Listing, status *Status) {
+func (c *compilation) addResources(server *gates, listing Listing) {
 	s, name := c.snapshot, server.read.Server
 	s.uris.servers[name] = server
 	list := func(kind ItemKind, entry Entry, member string) (keepsURI bool) {
 		uri, _ := s.ListedURI(name, entry.Key)
-		if uri != entry.Key {
-			status.warn("spec", "an older server also has %q, so this one's is listed as %q", entry.Key, uri)
-		}
 		s.items[kind] = append(s.items[kind], &Item{JSON: entry.with(member, uri), key: uri, gate: server.read})
 		return uri == entry.Key
 	}
 	for _, entry := range listing.Resources {
 		if list(ResourceItems, entry, "uri") {
 			s.uris.exact[entry.Key] = server
-		}
-	}
-	for _, entry := range listing.Templates {
-		if list(TemplateItems, entry, "uriTemplate") {
-			s.uris.templates = append(s.uris.templates, uriTemplate{templateExpression.Split(entry.Key, -1), server})
 		}
 	}
 	// A tool's user interface need not be in any list.
@@ -96,4 +91,12 @@ func (c *compilation) addResources(server *gates, listing Listing, status *Statu
 			}
 		}
 	}
+	// These are added last, so that nothing of the server's is matched against its own.
+	var templates []uriTemplate
+	for _, entry := range listing.Templates {
+		if list(TemplateItems, entry, "uriTemplate") {
+			templates = append(templates, uriTemplate{templateExpression.Split(entry.Key, -1), server})
+		}
+	}
+	s.uris.templates = append(s.uris.templates, templates...)
 }

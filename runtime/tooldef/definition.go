@@ -38,12 +38,18 @@ type Definition struct {
 // shape has the fields whose types MCP fixes. Clients reject a whole list
 // over one tool that breaks them, so such a tool is refused here.
 type shape struct {
-	Name         string    `json:"name"`
-	Title        string    `json:"title"`
-	Description  string    `json:"description"`
-	OutputSchema *struct{} `json:"outputSchema"`
-	Meta         *struct{} `json:"_meta"`
-	Icons        []struct {
+	Name         string `json:"name"`
+	Title        string `json:"title"`
+	Description  string `json:"description"`
+	OutputSchema struct {
+		Properties struct{} `json:"properties"`
+		Required   []string `json:"required"`
+	} `json:"outputSchema"`
+	Execution struct {
+		TaskSupport string `json:"taskSupport"`
+	} `json:"execution"`
+	Meta  *struct{} `json:"_meta"`
+	Icons []struct {
 		Src string `json:"src"`
 	} `json:"icons"`
 	Annotations struct {
@@ -67,6 +73,12 @@ func Parse(text jsontext.Value) (*Definition, error) {
 	}
 	if fields.Name == "" || len(fields.Name) > maxNameLength || strings.ContainsFunc(fields.Name, unicode.IsControl) {
 		return nil, fmt.Errorf("its name must be 1 to %d bytes, without control characters", maxNameLength)
+	}
+
+	for _, icon := range fields.Icons {
+		if icon.Src == "" {
+			return nil, errors.New("one of its icons has no src")
+		}
 	}
 
 	members, err := rawjson.ParseObject(text)

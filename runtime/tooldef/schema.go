@@ -40,6 +40,10 @@ func (d *Definition) compileSchema() error {
 		return errors.New(`its type must be "object"`)
 	}
 
+	if countObjects(document.Values) > maxSchemaObjects {
+		return fmt.Errorf("it has over %d objects", maxSchemaObjects)
+	}
+
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft2020)
 	compiler.UseLoader(noLoader{})
@@ -103,6 +107,10 @@ func (d *Definition) Validate(args map[string]any) (err error) {
 			panic(cause)
 		}
 	}()
+	var cost meter
+	if cost.visit(d.schema, args); cost.steps > maxSteps {
+		return errTooCostly
+	}
 	if err := d.schema.Validate(args); err != nil {
 		return explain(err, "arguments")
 	}

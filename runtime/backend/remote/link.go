@@ -128,20 +128,12 @@ func (s *Server) listenOnce(l *link, opened func()) bool {
 		s.hearAll(l, protocol.NewEventReader(exchange, backend.MaxResultBytes))
 		return true
 	}
-	if turnedAway(&statusError{exchange.Status()}) {
-		s.recheck(l)
-	}
-	return exchange.Status() >= http.StatusInternalServerError
-}
-
-// recheck ends a link whose session is gone. A server with no stream to offer may refuse one in the same way.
-func (s *Server) recheck(l *link) {
-	ctx, done := context.WithTimeout(l.lifetime, courtesyTimeout)
-	defer done()
-	if turnedAway(s.command(ctx, l, &request{method: "ping"})) {
+	// A server with no stream to offer may refuse one as it would a lost session.
+	if mayBeGone(exchange.Status()) && s.isGone(l.lifetime, l) {
 		l.end()
 		s.changed()
 	}
+	return exchange.Status() >= http.StatusInternalServerError
 }
 
 func (s *Server) hearAll(l *link, events *protocol.EventReader) {

@@ -64,7 +64,7 @@ func (s *Server) renegotiate(stale *dialect) {
 }
 
 func wrongTransport(err error) bool {
-	return turnedAway(err) || statusOf(err) == http.StatusMethodNotAllowed
+	return mayBeGone(statusOf(err)) || statusOf(err) == http.StatusMethodNotAllowed
 }
 
 // probe returns a link if the server is modern. It fails only for an answer that says nothing about the era.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -31,7 +32,11 @@ func (p *pending) answeredBy(m *protocol.Message) bool {
 }
 
 // statusError is an HTTP failure. It quotes no body, which could repeat a credential.
-type statusError struct{ status int }
+type statusError struct {
+	status int
+	// gone says that the server does not know the link's session or revision, and so never read the request.
+	gone bool
+}
 
 func (e *statusError) Error() string {
 	text := fmt.Sprintf("the server answered HTTP %d %s", e.status, http.StatusText(e.status))
@@ -44,9 +49,18 @@ func (e *statusError) Error() string {
 	return text
 }
 
-// Is makes a 4xx count as not run: the server turned the request away.
+// Is counts as not run only what a server answers before it looks at a call. Tools answer 400, 404 and 422 themselves.
 func (e *statusError) Is(target error) bool {
-	return target == backend.ErrNotRun && e.status >= 400 && e.status < 500
+	return target == backend.ErrNotRun && (e.gone || slices.Contains([]int{
+		http.StatusUnauthorized, http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusNotAcceptable,
+		http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusTooManyRequests,
+	}, e.status))
+}
+
+// turnedAway reports whether a request may be sent again, over a new link.
+func turnedAway(err error) bool {
+	failure, ok := errors.AsType[*statusError](err)
+	return ok && failure.gone
 }
 
 func statusOf(err error) int {
@@ -54,12 +68,6 @@ func statusOf(err error) int {
 		return failure.status
 	}
 	return 0
-}
-
-// turnedAway reports whether the server no longer knows the request's session or revision.
-func turnedAway(err error) bool {
-	status := statusOf(err)
-	return status == http.StatusBadRequest || status == http.StatusNotFound
 }
 
 // receive reads the response to a request, as JSON or from a stream, and ends the exchange.
@@ -73,8 +81,8 @@ func (s *Server) receive(ctx context.Context, exchange *upstream.Exchange, p *pe
 		response, err = readBody(exchange, p, buffer)
 	}
 
-	if status != http.StatusOK && (err != nil || !ownError(status, &response, p)) {
-		err = &statusError{status}
+	if status != http.StatusOK {
+		err = s.judge(ctx, p, status, &response)
 	}
 	if err != nil {
 		buffer.Release()
@@ -92,17 +100,40 @@ func outcome(response *protocol.Message, buffer *rawjson.Buffer) (*backend.Resul
 	return &backend.Result{Object: response.Result, Buffer: buffer}, nil
 }
 
-// ownError reports whether an HTTP failure carries the method's own error, as a
-// modern server's does, and not a complaint about the session, headers or revision.
-func ownError(status int, response *protocol.Message, p *pending) bool {
-	if response.Error == nil || response.ID == nil {
-		return false
+// judge returns nil if an HTTP failure carries the method's own response, as a modern server's may.
+func (s *Server) judge(ctx context.Context, p *pending, status int, response *protocol.Message) error {
+	failure := &statusError{status: status}
+	own, code := bytes.Equal(response.ID, p.id), 0
+	if response.Error != nil {
+		code = response.Error.Code
 	}
-	switch response.Error.Code {
-	case protocol.CodeInvalidRequest, protocol.CodeHeaderMismatch, protocol.CodeUnsupportedVersion, codeServerError:
-		return false
+	aboutRequest := code == protocol.CodeHeaderMismatch || code == protocol.CodeUnsupportedVersion
+	switch {
+	case status == http.StatusNotFound && p.link.session != "", aboutRequest && status == http.StatusBadRequest:
+		failure.gone = true
+	case mayBeGone(status) && (!own || code == codeServerError || code == protocol.CodeInvalidRequest):
+		// The reply could be the tool's. If a request that runs nothing is turned away too, it is not.
+		failure.gone = slices.Contains([]string{"initialize", "ping", "server/discover"}, p.method) || s.isGone(ctx, p.link)
 	}
-	return status == http.StatusBadRequest || status == http.StatusNotFound && p.link.session == ""
+	if own && status >= http.StatusBadRequest && status < http.StatusInternalServerError && !failure.Is(backend.ErrNotRun) {
+		return nil
+	}
+	return failure
+}
+
+// mayBeGone holds for the statuses with which servers refuse a session or a revision.
+func mayBeGone(status int) bool {
+	return status == http.StatusBadRequest || status == http.StatusNotFound
+}
+
+func (s *Server) isGone(ctx context.Context, l *link) bool {
+	ctx, done := context.WithTimeout(ctx, courtesyTimeout)
+	defer done()
+	harmless := &request{method: "ping", call: &backend.Call{Identity: l.holder}}
+	if protocol.Modern(l.revision) {
+		harmless = &request{method: "server/discover"}
+	}
+	return turnedAway(s.command(ctx, l, harmless))
 }
 
 func readBody(exchange *upstream.Exchange, p *pending, buffer *rawjson.Buffer) (protocol.Message, error) {

@@ -47,7 +47,7 @@ func (r *request) client() *backend.Client { return &cmp.Or(r.call, &nobody).Cli
 // send posts a request, once, and returns its result.
 func (s *Server) send(ctx context.Context, l *link, req *request) (result *backend.Result, err error) {
 	if l.lifetime.Err() != nil {
-		return nil, &statusError{http.StatusNotFound} // as the server would answer
+		return nil, &statusError{status: http.StatusNotFound, gone: true} // as the server would answer
 	}
 	p := &pending{request: req, link: l, serial: s.lastID.Add(1)}
 	p.id = strconv.AppendInt(nil, p.serial, 10)
@@ -158,7 +158,7 @@ func (s *Server) tell(ctx context.Context, l *link, identity *backend.Identity, 
 	}
 	defer exchange.Drain()
 	if status := exchange.Status(); status >= http.StatusMultipleChoices {
-		return &statusError{status: status}
+		return &statusError{status: status, gone: status == http.StatusNotFound}
 	}
 	return nil
 }

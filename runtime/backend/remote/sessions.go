@@ -79,8 +79,9 @@ func (p *sessionPool) acquire(call *backend.Call) (*session, error) {
 	defer p.mu.Unlock()
 	s := p.sessions[key]
 	if s == nil {
-		// A stranger must not cost a known caller its state.
-		if len(p.sessions)+p.singles >= p.limit && (call.Anonymous || !p.evict()) {
+		// Strangers must not cost a known caller its state, nor take every place.
+		full := len(p.sessions)+p.singles >= p.limit
+		if call.Anonymous && (full || 2*p.singles >= p.limit) || full && !p.evict() {
 			return nil, fault.Busy("All %d sessions with this tool's server are taken.", p.limit)
 		}
 		s = &session{link: newOnce[link](), key: key, single: call.Anonymous}

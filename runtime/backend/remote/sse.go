@@ -23,7 +23,7 @@ func (s *Server) connectSSE(ctx context.Context, l *link) error {
 
 	err := exchange.Send(l.lifetime, nil)
 	if err == nil && exchange.Status() != http.StatusOK {
-		err = &statusError{exchange.Status()}
+		err = &statusError{status: exchange.Status()}
 	}
 	if err == nil {
 		if name, _ := events.Next(endpoint); name != "endpoint" {

@@ -5,6 +5,7 @@ package mcp
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
 
 	"k8s.io/utils/lru"
@@ -77,6 +78,9 @@ func (e *Endpoint) Serve(x *frontend.Exchange) {
 
 // accept takes a notification or a response.
 func (e *Endpoint) accept(x *frontend.Exchange, s session, m *message) error {
+	if served, header := x.State.Settings.Revisions, x.Header(protocol.HeaderVersion); header != "" && !slices.Contains(served, header) {
+		return unsupported(served, header)
+	}
 	if m.response != nil {
 		m.response.ID = m.id
 		return x.Answer(x.HTTP.Context(), m.response)

@@ -59,6 +59,14 @@ func parse(body []byte) (messages []*message, batch bool, err error) {
 		}
 		return next()
 	})
+	if err != nil && !batch {
+		// The reply and the audit record need what a tolerant reading still finds.
+		if loose, looseErr := protocol.ParseMessage(body); looseErr == nil && validID(loose.ID) {
+			m := messages[0]
+			m.id, m.method, m.name, m.params = loose.ID, loose.Method, loose.Params.Text("name"), loose.Params
+			m.aim()
+		}
+	}
 	switch {
 	case errors.Is(err, errBatchTooLong):
 		err = fault.New(fault.BatchTooLarge, "A batch may have %d entries.", maxBatchEntries)

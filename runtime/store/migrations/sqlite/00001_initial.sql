@@ -53,3 +53,8 @@ CREATE TABLE secrets (
     name  TEXT PRIMARY KEY,
     value BLOB NOT NULL
 );
+
+CREATE TABLE births (
+    resource TEXT PRIMARY KEY,
+    time     BIGINT NOT NULL
+);
