@@ -112,22 +112,29 @@ func (c *compilation) changesAt(t *metav1.Time) time.Time {
 
 // secret returns the value that ref names, or records why it can't.
 func (c *compilation) secret(ref *v1alpha1.SecretKeyRef, status *Status, field string) (string, bool) {
-	data, found := c.Secrets[ref.Name]
+	data, found := c.wholeSecret(ref.Name, status, field)
 	value := strings.TrimSpace(string(data[ref.Key]))
+	if found && value == "" {
+		status.fault(ReasonSecretUnavailable, field, "Secret %q has no value under the key %q", ref.Name, ref.Key)
+	}
+	return value, value != ""
+}
+
+// wholeSecret returns a Secret's data, or records why it can't.
+func (c *compilation) wholeSecret(name string, status *Status, field string) (map[string][]byte, bool) {
+	data, found := c.Secrets[name]
 	switch {
-	case secretReserved(c.Tenant, ref.Name):
-		status.fault(ReasonSecretUnavailable, field, "Secret %q belongs to the Tenant or its gateway; name another", ref.Name)
+	case secretReserved(c.Tenant, name):
+		status.fault(ReasonSecretUnavailable, field, "Secret %q belongs to the Tenant or its gateway; name another", name)
 	case !found && c.InCluster:
 		status.fault(ReasonSecretUnavailable, field, "Secret %q is missing or not labelled; create it, then run: kubectl label secret %s -n %s %s=true",
-			ref.Name, ref.Name, c.Tenant.TargetNamespace(), v1alpha1.AllowLabel)
+			name, name, c.Tenant.TargetNamespace(), v1alpha1.AllowLabel)
 	case !found:
-		status.fault(ReasonSecretUnavailable, field, "Secret %q is missing; add its manifest", ref.Name)
-	case value == "":
-		status.fault(ReasonSecretUnavailable, field, "Secret %q has no value under the key %q", ref.Name, ref.Key)
+		status.fault(ReasonSecretUnavailable, field, "Secret %q is missing; add its manifest", name)
 	default:
-		return value, true
+		return data, true
 	}
-	return "", false
+	return nil, false
 }
 
 // oldestFirst settles every clash: age wins, then name.

@@ -35,6 +35,7 @@ func (c *compilation) resolveSource(spec *v1alpha1.McpServerSpec, status *Status
 	if spec.Sessions != nil {
 		source.Sessions = *spec.Sessions
 	}
+	source.Sessions = source.Hosted.withDefaults(source.Sessions)
 	for i, header := range spec.Headers {
 		field := fmt.Sprintf("spec.headers[%d]", i)
 		value := header.Value

@@ -44,7 +44,7 @@ type Gateway struct {
 }
 
 // Start runs a gateway with these manifests, and waits until it has checked every server.
-func Start(t *testing.T, manifests string, adjust ...func(*gateway.Options)) *Gateway {
+func Start(t testing.TB, manifests string, adjust ...func(*gateway.Options)) *Gateway {
 	t.Helper()
 	g := Launch(t, Parse(t, manifests), adjust...)
 	g.Apply(t, manifests)
@@ -52,7 +52,7 @@ func Start(t *testing.T, manifests string, adjust ...func(*gateway.Options)) *Ga
 }
 
 // Launch runs a gateway, and waits only until it serves.
-func Launch(t *testing.T, resources policy.Resources, adjust ...func(*gateway.Options)) *Gateway {
+func Launch(t testing.TB, resources policy.Resources, adjust ...func(*gateway.Options)) *Gateway {
 	t.Helper()
 	g := &Gateway{Output: &Output{}, source: &source{updates: make(chan policy.Resources, 1)}}
 	ready := make(chan struct{})
@@ -98,7 +98,7 @@ func Launch(t *testing.T, resources policy.Resources, adjust ...func(*gateway.Op
 // SameData starts a gateway on this one's data folder.
 func (g *Gateway) SameData(options *gateway.Options) { options.DataDir = g.Options.DataDir }
 
-func listen(t *testing.T) net.Listener {
+func listen(t testing.TB) net.Listener {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
