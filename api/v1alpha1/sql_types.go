@@ -2,9 +2,13 @@ package v1alpha1
 
 import "k8s.io/apimachinery/pkg/runtime"
 
-// SQLSource is a SQLite database of the server's own, and the tools that use it.
-// The database belongs to the server's name, and outlives the McpServer.
+// SQLSource is a database, and the tools that use it.
 type SQLSource struct {
+	// Database is a PostgreSQL database. Default: a SQLite file that belongs to
+	// the server's name, and outlives the McpServer.
+	// +optional
+	Database *Database `json:"database,omitempty"`
+
 	// Migrations are SQL scripts. Each runs once, in order and in a transaction.
 	// Add to the end of the list; a script that has run must not change.
 	// +kubebuilder:validation:MaxItems=1000
@@ -18,6 +22,12 @@ type SQLSource struct {
 	// +listType=map
 	// +listMapKey=name
 	Tools []SQLTool `json:"tools"`
+}
+
+// Database is a PostgreSQL database.
+type Database struct {
+	// SecretKeyRef holds its URL: `postgres://USER:PASSWORD@HOST:PORT/DATABASE`.
+	SecretKeyRef SecretKeyRef `json:"secretKeyRef"`
 }
 
 // SQLTool is one statement, offered as a tool. Its result is `{"rows": [...]}`.
@@ -41,7 +51,7 @@ type SQLTool struct {
 	// +kubebuilder:validation:MinLength=1
 	Statement string `json:"statement"`
 
-	// ReadOnly runs the statement on a connection that can't write, and opens the tool to REST `GET`.
+	// ReadOnly has the database refuse any write by the statement, and opens the tool to REST `GET`.
 	// +optional
 	ReadOnly bool `json:"readOnly,omitempty"`
 }

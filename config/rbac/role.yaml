@@ -7,8 +7,16 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - configmaps
+  - serviceaccounts
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
   - namespaces
-  - secrets
   verbs:
   - create
   - get
@@ -33,20 +41,15 @@ rules:
   - watch
 - apiGroups:
   - ""
-  resourceNames:
-  - grantway-admin
   resources:
   - secrets
-  verbs:
-  - delete
-- apiGroups:
-  - ""
-  resources:
-  - serviceaccounts
   - services
   verbs:
+  - create
+  - delete
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - ""
@@ -54,7 +57,6 @@ rules:
   - grantway-gateway
   resources:
   - serviceaccounts
-  - services
   verbs:
   - create
   - delete
@@ -64,19 +66,12 @@ rules:
   resources:
   - deployments
   verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - apps
-  resourceNames:
-  - grantway-gateway
-  resources:
-  - deployments
-  verbs:
   - create
   - delete
+  - get
+  - list
   - patch
+  - watch
 - apiGroups:
   - apps
   resources:
@@ -125,6 +120,7 @@ rules:
   - grantway.dev
   resources:
   - agents/status
+  - mcpservers/finalizers
   - mcpservers/status
   - ratelimitpolicies/status
   - tenants/finalizers
@@ -136,7 +132,6 @@ rules:
   - networking.k8s.io
   resources:
   - ingresses
-  - networkpolicies
   verbs:
   - get
   - list
@@ -147,11 +142,21 @@ rules:
   - grantway-gateway
   resources:
   - ingresses
-  - networkpolicies
   verbs:
   - create
   - delete
   - patch
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - rbac.authorization.k8s.io
   resources:

@@ -16,7 +16,7 @@ func ServiceAccount(tenant *v1alpha1.Tenant) *corev1.ServiceAccount {
 	return &corev1.ServiceAccount{ObjectMeta: namespacedMeta(tenant, GatewayName)}
 }
 
-// Role lets the gateway read its namespace's resources, its Services, and the named Secrets.
+// Role lets the gateway read its namespace's resources, its Services and ConfigMaps, and the named Secrets.
 func Role(tenant *v1alpha1.Tenant, secrets []string) *rbacv1.Role {
 	rules := []rbacv1.PolicyRule{
 		{
@@ -24,7 +24,7 @@ func Role(tenant *v1alpha1.Tenant, secrets []string) *rbacv1.Role {
 			Resources: []string{"agents", "mcpservers", "ratelimitpolicies", "toolgrants"},
 			Verbs:     readVerbs,
 		},
-		{APIGroups: []string{corev1.GroupName}, Resources: []string{"services"}, Verbs: readVerbs},
+		{APIGroups: []string{corev1.GroupName}, Resources: []string{"configmaps", "services"}, Verbs: readVerbs},
 	}
 	// A rule without names would open every Secret.
 	if len(secrets) > 0 {

@@ -2,6 +2,8 @@ package gateway
 
 import (
 	"github.com/grantway/grantway/runtime/backend"
+	"github.com/grantway/grantway/runtime/backend/hosted"
+	"github.com/grantway/grantway/runtime/backend/openapi"
 	"github.com/grantway/grantway/runtime/backend/remote"
 	"github.com/grantway/grantway/runtime/backend/sqltools"
 	"github.com/grantway/grantway/runtime/policy"
@@ -11,7 +13,11 @@ import (
 func (g *gateway) openBackend(server *policy.Server) (backend.Backend, error) {
 	switch source := server.Source; {
 	case source.SQL != nil:
-		return sqltools.New(server.Name, source.SQL.SQLSource, g.DataDir)
+		return sqltools.New(server.Name, source.SQL, g.DataDir, &g.guard)
+	case source.Hosted != nil:
+		return hosted.New(server, &g.guard, g.AdminTokenFile, g.Log)
+	case source.OpenAPI != nil:
+		return openapi.New(source, &g.guard)
 	default:
 		return remote.New(source, &g.guard, remote.Options{})
 	}

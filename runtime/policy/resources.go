@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -23,6 +24,8 @@ type Resources struct {
 	// Secrets holds, by name, the data of the Secrets that resources may name.
 	// In a cluster, those are the ones for which SecretAllowed holds.
 	Secrets map[string]map[string][]byte
+	// ConfigMaps holds, by name, the values of the ConfigMaps that resources name. The operator leaves it empty.
+	ConfigMaps map[string]map[string]string
 
 	// InCluster is false when the resources come from files.
 	InCluster bool
@@ -46,8 +49,12 @@ func (r *Resources) SecretNames() []string {
 		}
 	}
 	for _, server := range r.Servers {
+		names = append(names, hostedSecretNames(server.Spec.Hosted)...)
 		for _, header := range server.Spec.Headers {
 			add(header.SecretKeyRef)
+		}
+		if sql := server.Spec.SQL; sql != nil && sql.Database != nil {
+			add(&sql.Database.SecretKeyRef)
 		}
 	}
 	for _, agent := range r.Agents {
@@ -64,10 +71,11 @@ func SecretAllowed(tenant *v1alpha1.Tenant, name string, labels map[string]strin
 	return labels[v1alpha1.AllowLabel] == "true" && !secretReserved(tenant, name)
 }
 
-// secretReserved reports whether a Secret is the gateway's own, or one that the Tenant names.
+// secretReserved reports whether a Secret is the gateway's or a bridge's own, or one that the Tenant names.
 func secretReserved(tenant *v1alpha1.Tenant, name string) bool {
 	route := tenant.Spec.Route
-	return name == v1alpha1.AdminSecretName || route != nil && route.Ingress != nil && route.Ingress.TLSSecretName == name
+	return name == v1alpha1.AdminSecretName || strings.HasPrefix(name, HostedPrefix) ||
+		route != nil && route.Ingress != nil && route.Ingress.TLSSecretName == name
 }
 
 // Catalog is what a gateway has found out about its servers, by name.
@@ -92,8 +100,8 @@ type Listing struct {
 	Excerpts map[string]string `json:"excerpts,omitempty"`
 
 	Offers    protocol.Offers `json:"offers,omitzero"`
-	Resources []Entry         `json:"resources,omitempty"`
-	Templates []Entry         `json:"templates,omitempty"`
+	Resources []Entry         `json:"-"`
+	Templates []Entry         `json:"-"`
 	Prompts   []Entry         `json:"prompts,omitempty"`
 }
 

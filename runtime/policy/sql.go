@@ -1,13 +1,73 @@
 package policy
 
-import "github.com/grantway/grantway/api/v1alpha1"
+import (
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/grantway/grantway/api/v1alpha1"
+)
+
+// postgresOptions are the options that a tenant's URL may set. Most others name a file or another host.
+var postgresOptions = []string{
+	"application_name", "channel_binding", "connect_timeout", "options", "search_path", "sslmode", "sslnegotiation", "target_session_attrs",
+}
 
 // SQL is a sql source, resolved.
-type SQL struct{ *v1alpha1.SQLSource }
+type SQL struct {
+	*v1alpha1.SQLSource
+	// Postgres is nil for SQLite.
+	Postgres *Postgres
+}
 
-func (c *compilation) resolveSQL(spec *v1alpha1.McpServerSpec, _ *Status) *SQL {
+// Postgres is a PostgreSQL database on one TCP host. All of it is secret.
+type Postgres struct {
+	// Port is "" for the default.
+	Host, Port, User, Password, Database string
+	Options                              url.Values
+}
+
+// String keeps the address and the password out of logs.
+func (Postgres) String() string { return "postgres://[hidden]" }
+
+func (c *compilation) resolveSQL(spec *v1alpha1.McpServerSpec, status *Status) *SQL {
 	if spec.SQL == nil {
 		return nil
 	}
-	return &SQL{spec.SQL}
+	source := &SQL{SQLSource: spec.SQL}
+	if database := spec.SQL.Database; database != nil {
+		const field = "spec.sql.database.secretKeyRef"
+		if text, ok := c.secret(&database.SecretKeyRef, status, field); ok {
+			var err error
+			if source.Postgres, err = parsePostgresURL(text); err != nil {
+				status.fault(ReasonInvalid, field, "%v", err)
+			}
+		}
+	}
+	return source
+}
+
+// parsePostgresURL quotes nothing in its errors: with one character unescaped, any part may be the password.
+func parsePostgresURL(text string) (*Postgres, error) {
+	malformed := errors.New("the value must be postgres://USER:PASSWORD@HOST[:PORT]/DATABASE, with one host and special characters percent-encoded")
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql" ||
+		u.User.Username() == "" || u.Hostname() == "" || strings.Contains(u.Host, ",") || u.Fragment != "" {
+		return nil, malformed
+	}
+	options, err := url.ParseQuery(u.RawQuery)
+	if err != nil {
+		return nil, malformed
+	}
+	for name := range options {
+		if !slices.Contains(postgresOptions, name) {
+			return nil, errors.New("the URL may have only these options: " + strings.Join(postgresOptions, ", "))
+		}
+	}
+	password, _ := u.User.Password()
+	return &Postgres{
+		Host: u.Hostname(), Port: u.Port(), User: u.User.Username(), Password: password,
+		Database: strings.TrimPrefix(u.Path, "/"), Options: options,
+	}, nil
 }

@@ -130,10 +130,298 @@ spec:
               hosted:
                 description: Hosted is an MCP server that Grantway runs.
                 properties:
+                  args:
+                    description: Args follow the command.
+                    items:
+                      maxLength: 32768
+                      type: string
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  command:
+                    description: |-
+                      Command is the program and its first arguments. No shell reads it. Here, in `args`
+                      and in `env`, `$(NAME)` stands for a variable of `env`, and `$$` for `$`.
+                    items:
+                      maxLength: 32768
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  env:
+                    description: Env is added to the image's environment, or without
+                      a cluster to `PATH` and `HOME`.
+                    items:
+                      description: EnvVar is one variable of a hosted server's environment.
+                      properties:
+                        name:
+                          description: Name is the variable's name.
+                          maxLength: 253
+                          pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: names that start with GRANTWAY_BRIDGE_ are the
+                              bridge's
+                            rule: '!self.startsWith(''GRANTWAY_BRIDGE_'')'
+                        value:
+                          description: Value is the variable's value, for what is
+                            not secret.
+                          maxLength: 32768
+                          type: string
+                        valueFrom:
+                          description: ValueFrom takes the value from a Secret.
+                          properties:
+                            secretKeyRef:
+                              description: SecretKeyRef names the value.
+                              properties:
+                                key:
+                                  description: Key is the key within the Secret. White
+                                    space around its value is ignored.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: Name is the Secret's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set only one of value and valueFrom
+                        rule: '!(has(self.value) && has(self.valueFrom))'
+                    maxItems: 128
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
                   image:
-                    description: Image is the server's container image.
+                    description: Image is the server's container image. A cluster
+                      requires it; without one it is not used.
+                    maxLength: 512
+                    pattern: ^[!-~]+$
+                    type: string
+                  imagePullSecrets:
+                    description: 'ImagePullSecrets name Secrets, each labelled `grantway.dev/allow:
+                      "true"`, that open the image''s registry.'
+                    items:
+                      description: LocalRef names an object in the same namespace.
+                      properties:
+                        name:
+                          description: Name is the object's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  mounts:
+                    description: Mounts give the server files. Only in a cluster.
+                    items:
+                      description: Mount is a folder in a hosted server's container,
+                        with exactly one source.
+                      properties:
+                        configMap:
+                          description: ConfigMap gives a file for each key.
+                          properties:
+                            name:
+                              description: Name is the object's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        emptyDir:
+                          description: EmptyDir, written `{}`, is a writable folder
+                            that lasts as long as the pod.
+                          type: object
+                        mountPath:
+                          description: MountPath is the folder's absolute path.
+                          maxLength: 512
+                          pattern: ^(/\.?[-_A-Za-z0-9][-._A-Za-z0-9]*)+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: /tmp, /home/mcp and /.grantway are mounted already
+                            rule: '!(self in [''/tmp'', ''/home/mcp'']) && !self.startsWith(''/.grantway'')'
+                        persistentVolumeClaim:
+                          description: 'PersistentVolumeClaim keeps files across restarts.
+                            It must be labelled `grantway.dev/allow: "true"`.'
+                          properties:
+                            claimName:
+                              description: ClaimName is the claim's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: a gateway's volume can't be mounted
+                                rule: '!self.startsWith(''grantway-store-'')'
+                          required:
+                          - claimName
+                          type: object
+                        readOnly:
+                          description: ReadOnly keeps the server from writing. A Secret
+                            or ConfigMap is never writable.
+                          type: boolean
+                        secret:
+                          description: 'Secret gives a file for each key. It must
+                            be labelled `grantway.dev/allow: "true"`.'
+                          properties:
+                            secretName:
+                              description: SecretName is the Secret's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required:
+                          - secretName
+                          type: object
+                      required:
+                      - mountPath
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of secret, configMap, persistentVolumeClaim
+                          and emptyDir
+                        rule: '[has(self.secret), has(self.configMap), has(self.persistentVolumeClaim),
+                          has(self.emptyDir)].exists_one(set, set)'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - mountPath
+                    x-kubernetes-list-type: map
+                  path:
+                    description: 'Path is an HTTP server''s MCP endpoint. Default:
+                      `/mcp`.'
+                    maxLength: 1024
+                    pattern: ^/[-A-Za-z0-9._~/]*$
+                    type: string
+                  port:
+                    description: Port is where an HTTP server listens. Loopback is
+                      enough.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: port 15980 is the bridge's
+                      rule: self != 15980
+                  resources:
+                    description: |-
+                      Resources are those of the container, which holds all of the server's processes.
+                      Only in a cluster. Default: requests of 50m and 64Mi.
+                    properties:
+                      limits:
+                        description: Limits cap the container.
+                        properties:
+                          cpu:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^[0-9]{1,9}(\.[0-9]{1,3})?m?$
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: CPU is in cores.
+                            x-kubernetes-int-or-string: true
+                          ephemeral-storage:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?([kMGT]|[KMGT]i)?$
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: EphemeralStorage is in bytes, and covers
+                              `/tmp`, the home folder and each `emptyDir`.
+                            x-kubernetes-int-or-string: true
+                          memory:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?([kMGT]|[KMGT]i)?$
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Memory is in bytes.
+                            x-kubernetes-int-or-string: true
+                        type: object
+                      requests:
+                        description: Requests are reserved for the container.
+                        properties:
+                          cpu:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^[0-9]{1,9}(\.[0-9]{1,3})?m?$
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: CPU is in cores.
+                            x-kubernetes-int-or-string: true
+                          ephemeral-storage:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?([kMGT]|[KMGT]i)?$
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: EphemeralStorage is in bytes, and covers
+                              `/tmp`, the home folder and each `emptyDir`.
+                            x-kubernetes-int-or-string: true
+                          memory:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?([kMGT]|[KMGT]i)?$
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Memory is in bytes.
+                            x-kubernetes-int-or-string: true
+                        type: object
+                    type: object
+                  runAsUser:
+                    description: 'RunAsUser is the server''s user and group id. Only
+                      in a cluster. Default: 65532.'
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  serviceAccountName:
+                    description: 'ServiceAccountName gives the server that account''s
+                      token. Only in a cluster. Default: no token.'
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: accounts whose names start with grantway- are Grantway's
+                        own
+                      rule: '!self.startsWith(''grantway-'')'
+                  transport:
+                    description: 'Transport is `Stdio` or, only in a cluster, `HTTP`.
+                      Default: `Stdio`.'
+                    enum:
+                    - Stdio
+                    - HTTP
                     type: string
                 type: object
+                x-kubernetes-validations:
+                - message: command is required for the Stdio transport
+                  rule: has(self.command) || has(self.transport) && self.transport
+                    == 'HTTP'
+                - message: the HTTP transport needs image and port, and Stdio takes
+                    neither port nor path
+                  rule: 'has(self.transport) && self.transport == ''HTTP'' ? has(self.port)
+                    && has(self.image) : !has(self.port) && !has(self.path)'
               maxResultChars:
                 description: 'MaxResultChars cuts a result''s text, never its structured
                   content. Default: 0, no cut.'
@@ -144,10 +432,47 @@ spec:
               openapi:
                 description: OpenAPI turns an HTTP API's operations into tools.
                 properties:
-                  url:
-                    description: URL is where the document is.
+                  baseURL:
+                    description: |-
+                      BaseURL goes before each operation's path. Default: from the document's `servers`.
+                      A document that is fetched may choose only a server on its own origin.
+                    maxLength: 2048
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be an http or https URL without a user, password,
+                        query or fragment
+                      rule: self.matches('^https?://[^/?#@ ]+(/[^?# ]*)?$') && isURL(self)
+                  configMapKeyRef:
+                    description: ConfigMapKeyRef takes the document from a ConfigMap.
+                    properties:
+                      key:
+                        description: Key is the key within the ConfigMap's `data`
+                          or `binaryData`.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                      name:
+                        description: Name is the ConfigMap's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  url:
+                    description: URL is where the document is, as JSON or YAML. The
+                      fetch carries `headers` only if this is on the API's origin.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an http or https URL without a user, password
+                        or fragment
+                      rule: self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$') && isURL(self)
                 type: object
+                x-kubernetes-validations:
+                - message: set exactly one of url and configMapKeyRef
+                  rule: has(self.url) != has(self.configMapKeyRef)
               pins:
                 additionalProperties:
                   description: Digest identifies a tool's definition.
@@ -193,8 +518,9 @@ spec:
                     - message: must be a positive duration, such as 90s, 10m or 24h
                       rule: duration(self) > duration('0s')
                   maxSessions:
-                    description: 'MaxSessions caps the open sessions. At the cap,
-                      the one idle for longest is ended. Default: 1000.'
+                    description: |-
+                      MaxSessions caps the open sessions. At the cap, the one idle for longest is ended.
+                      Default: 1000, and 32 for a hosted stdio server, whose sessions are processes.
                     format: int32
                     maximum: 2147483647
                     minimum: 1
@@ -211,6 +537,32 @@ spec:
               sql:
                 description: SQL turns statements into tools.
                 properties:
+                  database:
+                    description: |-
+                      Database is a PostgreSQL database. Default: a SQLite file that belongs to
+                      the server's name, and outlives the McpServer.
+                    properties:
+                      secretKeyRef:
+                        description: 'SecretKeyRef holds its URL: `postgres://USER:PASSWORD@HOST:PORT/DATABASE`.'
+                        properties:
+                          key:
+                            description: Key is the key within the Secret. White space
+                              around its value is ignored.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    required:
+                    - secretKeyRef
+                    type: object
                   migrations:
                     description: |-
                       Migrations are SQL scripts. Each runs once, in order and in a transaction.
@@ -240,8 +592,8 @@ spec:
                           pattern: ^[A-Za-z0-9_-]+$
                           type: string
                         readOnly:
-                          description: ReadOnly runs the statement on a connection
-                            that can't write, and opens the tool to REST `GET`.
+                          description: ReadOnly has the database refuse any write
+                            by the statement, and opens the tool to REST `GET`.
                           type: boolean
                         statement:
                           description: |-
@@ -354,6 +706,10 @@ spec:
                 has(self.sessions))'
             - message: sessions do not apply to an openapi source
               rule: '!has(self.openapi) || !has(self.sessions)'
+            - message: caBundle does not apply to a hosted source, and headers only
+                with the HTTP transport
+              rule: '!has(self.hosted) || !has(self.caBundle) && (!has(self.headers)
+                || has(self.hosted.port))'
           status:
             description: McpServerStatus reports what the gateway found at the source.
             properties:

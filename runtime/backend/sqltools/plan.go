@@ -1,14 +1,13 @@
 package sqltools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"time"
-
-	"modernc.org/sqlite"
 
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/policy"
@@ -17,7 +16,7 @@ import (
 
 const checkTimeout = 30 * time.Second
 
-var dataStatement = regexp.MustCompile(`(?i)^\s*(select|values|with|insert|replace|update|delete)\b`)
+var dataStatement = regexp.MustCompile(`(?i)^[\s(]*(select|values|table|with|insert|replace|merge|update|delete|call)\b`)
 
 // plan is a source's statements, checked against its migrated database.
 type plan struct {
@@ -28,17 +27,17 @@ type plan struct {
 type preparedTool struct {
 	statement
 	readOnly bool
-	isQuery  bool
+	// limited is the statement with the row cap in it, or "" if it is not a query.
+	limited string
+	types   valueTypes
 }
 
-// Check tries a source's migrations and statements on an empty database in memory.
+// Check finds what it can without the source's database. For SQLite it tries the migrations
+// and statements on an empty one in memory. PostgreSQL's statements are only read.
 func Check(ctx context.Context, spec *v1alpha1.SQLSource) []policy.Finding {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	db := openDatabase("file::memory:?"+sharedOptions, 1)
-	defer func() { _ = db.Close() }()
-
-	plan, err := prepare(ctx, db, spec)
+	problems, err := tryOffline(ctx, spec)
 	if failed, ok := errors.AsType[*migrationError](err); ok {
 		return []policy.Finding{{Field: failed.field(), Message: failed.message}}
 	} else if err != nil {
@@ -46,64 +45,80 @@ func Check(ctx context.Context, spec *v1alpha1.SQLSource) []policy.Finding {
 	}
 	var findings []policy.Finding
 	for i, tool := range spec.Tools {
-		if problem := plan.problems[tool.Name]; problem != "" {
+		if problem := problems[tool.Name]; problem != "" {
 			findings = append(findings, policy.Finding{Field: fmt.Sprintf("spec.sql.tools[%d].statement", i), Message: problem})
 		}
 	}
 	return findings
 }
 
-func prepare(ctx context.Context, db *database, spec *v1alpha1.SQLSource) (*plan, error) {
-	if err := db.migrate(ctx, spec.Migrations); err != nil {
+func tryOffline(ctx context.Context, spec *v1alpha1.SQLSource) (problems map[string]string, _ error) {
+	if spec.Database != nil {
+		return readTools(spec).problems, nil
+	}
+	db := openSQLiteInMemory()
+	defer db.close()
+	if err := migrate(ctx, db, spec.Migrations); err != nil {
 		return nil, err
 	}
-	conn, err := db.conn(ctx)
+	p, err := prepare(ctx, db, spec)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = conn.Close() }()
-	compile := func(text string) error {
-		return conn.Raw(func(raw any) error {
-			_, err := raw.(interface {
-				ColumnInfo(string) ([]sqlite.ColumnInfo, error)
-			}).ColumnInfo(text)
-			return err
-		})
-	}
+	return p.problems, nil
+}
 
+// readTools makes the checks that need no database.
+func readTools(spec *v1alpha1.SQLSource) *plan {
+	lexer := sqliteLexer
+	if spec.Database != nil {
+		lexer = postgresLexer
+	}
 	p := &plan{tools: map[string]preparedTool{}, problems: map[string]string{}}
 	for _, tool := range spec.Tools {
-		if prepared, err := prepareTool(tool, compile); err != nil {
+		parsed, err := parseStatement(tool.Statement, lexer)
+		if err == nil && !dataStatement.MatchString(parsed.sql) {
+			err = errors.New("it must be a SELECT, INSERT, UPDATE or DELETE; changes to the schema belong in migrations")
+		}
+		if err = cmp.Or(err, checkArguments(tool, parsed)); err != nil {
 			p.problems[tool.Name] = err.Error()
 		} else {
-			p.tools[tool.Name] = prepared
+			p.tools[tool.Name] = preparedTool{statement: parsed, readOnly: tool.ReadOnly}
+		}
+	}
+	return p
+}
+
+func prepare(ctx context.Context, db engine, spec *v1alpha1.SQLSource) (*plan, error) {
+	p := readTools(spec)
+	for name, tool := range p.tools {
+		switch err := tool.compile(ctx, db); {
+		case is[refusal](err):
+			p.problems[name] = err.Error()
+			delete(p.tools, name)
+		case err != nil:
+			return nil, err
+		default:
+			p.tools[name] = tool
 		}
 	}
 	return p, nil
 }
 
-func prepareTool(tool v1alpha1.SQLTool, compile func(string) error) (preparedTool, error) {
-	parsed, err := parseStatement(tool.Statement)
-	prepared := preparedTool{statement: parsed, readOnly: tool.ReadOnly}
-	if err != nil {
-		return prepared, err
+func (t *preparedTool) compile(ctx context.Context, db engine) (err error) {
+	if t.types, err = db.compile(ctx, t.sql); err != nil {
+		return err
 	}
-	if !dataStatement.MatchString(parsed.sql) {
-		return prepared, errors.New("it must be a SELECT, INSERT, UPDATE or DELETE; changes to the schema belong in migrations")
+	limited := db.limit(t.sql, MaxRows+1)
+	switch _, err := db.compile(ctx, limited); {
+	case err == nil:
+		t.limited = limited
+	case !is[refusal](err):
+		return err
+	case t.readOnly:
+		return refusal("it writes, but the tool is readOnly")
 	}
-	if err := errors.Join(checkArguments(tool, parsed), compile(parsed.sql)); err != nil {
-		return prepared, err
-	}
-
-	// The driver interrupts only the step to the first row. A write does all its
-	// work in that step, and this makes a query do the same.
-	bounded := fmt.Sprintf("WITH grantway_rows AS MATERIALIZED (SELECT * FROM (%s) LIMIT %d) SELECT * FROM grantway_rows", parsed.sql, MaxRows+1)
-	if prepared.isQuery = compile(bounded) == nil; prepared.isQuery {
-		prepared.sql = bounded
-	} else if tool.ReadOnly {
-		return prepared, errors.New("it writes, but the tool is readOnly")
-	}
-	return prepared, nil
+	return nil
 }
 
 // checkArguments catches a misspelt parameter, which would silently be NULL.

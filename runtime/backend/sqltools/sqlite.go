@@ -2,102 +2,157 @@ package sqltools
 
 import (
 	"context"
+	"crypto/sha256"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
-	"slices"
-	"strings"
-	"sync/atomic"
+	"fmt"
+	"os"
+	"path/filepath"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
 
-	"github.com/grantway/grantway/runtime/backend"
+	"github.com/grantway/grantway/runtime/store"
 )
 
 const (
-	sharedOptions = "_defensive=1&_dqs=0&_error_rc=1&_foreign_keys=1&_busy_timeout=10000"
-	writerOptions = sharedOptions + "&_journal_mode=WAL&_synchronous=FULL&_txlock=immediate"
-	readerOptions = sharedOptions + "&mode=ro"
+	readConnections = 4
+	maxFileName     = 200
 )
 
-// harmlessPragmas only read, or last for one transaction. Full-text search and
-// ALTER TABLE issue some of them. Others reach files or the whole process.
-var harmlessPragmas = []string{
-	"data_version", "defer_foreign_keys", "foreign_key_check", "foreign_key_list", "index_info", "index_list",
-	"page_size", "quick_check", "table_info", "table_list", "table_xinfo",
+// sqliteEngine has one connection that writes, and a few that can't.
+type sqliteEngine struct{ writer, reader *sqlitePool }
+
+func openSQLite(name, dataDir string) (*sqliteEngine, error) {
+	dir := filepath.Join(dataDir, "sql")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	if len(name) > maxFileName {
+		name = fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
+	}
+	file := filepath.Join(dir, name+".db")
+	return &sqliteEngine{
+		writer: openSQLitePool(store.SQLiteURI(file, writerOptions), 1),
+		reader: openSQLitePool(store.SQLiteURI(file, readerOptions), readConnections),
+	}, nil
 }
 
-// database is a pool of connections from which no other file can be reached.
-type database struct {
-	*sql.DB
-	dsn string
-	// tenantSQL is true while a migration runs, which must not end the transaction around it.
-	tenantSQL atomic.Bool
+func openSQLiteInMemory() *sqliteEngine {
+	pool := openSQLitePool("file::memory:?"+sharedOptions, 1)
+	return &sqliteEngine{writer: pool, reader: pool}
 }
 
-func openDatabase(dsn string, connections int) *database {
-	d := &database{dsn: dsn}
-	d.DB = sql.OpenDB(d)
-	d.SetMaxOpenConns(connections)
-	d.SetMaxIdleConns(connections)
-	return d
+func (e *sqliteEngine) close() {
+	_ = e.reader.Close()
+	_ = e.writer.Close()
 }
 
-func (d *database) Driver() driver.Driver { return &sqlite.Driver{} }
+// ping opens the writer, which creates the file.
+func (e *sqliteEngine) ping(ctx context.Context) error { return e.writer.PingContext(ctx) }
 
-func (d *database) Connect(context.Context) (driver.Conn, error) {
-	conn, err := d.Driver().Open(d.dsn)
+func (e *sqliteEngine) migrateOnce(ctx context.Context, position int, digest, script string) (recorded string, _ error) {
+	// The script is interrupted by ctx. The rollback comes after, when the authorizer allows it again.
+	tx, err := e.writer.BeginTx(context.WithoutCancel(ctx), nil)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = tx.Rollback() }()
+
+	if _, err := tx.ExecContext(ctx, `CREATE TABLE IF NOT EXISTS grantway_migrations (position INTEGER PRIMARY KEY, digest TEXT NOT NULL)`); err != nil {
+		return "", err
+	}
+	err = tx.QueryRowContext(ctx, `SELECT digest FROM grantway_migrations WHERE position = $1`, position).Scan(&recorded)
+	if !errors.Is(err, sql.ErrNoRows) {
+		return recorded, err
+	}
+
+	e.writer.tenantSQL.Store(true)
+	_, err = tx.ExecContext(ctx, script)
+	e.writer.tenantSQL.Store(false)
+	if err != nil {
+		return "", sqliteError(err)
+	}
+	if _, err := tx.ExecContext(ctx, `INSERT INTO grantway_migrations VALUES ($1, $2)`, position, digest); err != nil {
+		return "", err
+	}
+	return digest, tx.Commit()
+}
+
+// compile uses a reader, so that it does not wait behind a long write.
+func (e *sqliteEngine) compile(ctx context.Context, text string) (valueTypes, error) {
+	conn, err := e.reader.conn(ctx)
+	if err != nil {
+		return valueTypes{}, err
+	}
+	defer func() { _ = conn.Close() }()
+	return valueTypes{}, sqliteError(conn.Raw(func(raw any) error {
+		_, err := raw.(interface {
+			ColumnInfo(string) ([]sqlite.ColumnInfo, error)
+		}).ColumnInfo(text)
+		return err
+	}))
+}
+
+// limit also materializes. The driver interrupts only the step to the first
+// row. A write does all its work in that step, and this makes a query do the same.
+func (*sqliteEngine) limit(query string, rows int) string {
+	return fmt.Sprintf("WITH grantway_rows AS MATERIALIZED (SELECT * FROM (%s) LIMIT %d) SELECT * FROM grantway_rows", query, rows)
+}
+
+func (e *sqliteEngine) run(ctx context.Context, tool preparedTool, values []jsontext.Value) (jsontext.Value, error) {
+	pool := e.writer
+	if tool.readOnly {
+		pool = e.reader
+	}
+	conn, err := pool.conn(ctx)
+	if err != nil {
+		return nil, notRun(err)
+	}
+	defer func() { _ = conn.Close() }()
+	if tool.limited != "" {
+		return querySQLite(ctx, conn.QueryContext, tool.limited, values)
+	}
+
+	tx, err := conn.BeginTx(ctx, nil)
+	if err != nil {
+		return nil, notRun(err)
+	}
+	rows, err := querySQLite(ctx, tx.QueryContext, tool.sql, values)
+	if err != nil {
+		_ = tx.Rollback()
+		return nil, notRun(err)
+	}
+	return rows, sqliteError(tx.Commit())
+}
+
+func querySQLite(ctx context.Context, start func(context.Context, string, ...any) (*sql.Rows, error), text string, values []jsontext.Value) (jsontext.Value, error) {
+	bound := make([]any, len(values))
+	for i, value := range values {
+		bound[i] = toSQLite(value)
+	}
+	rows, err := start(ctx, text, bound...)
+	if err != nil {
+		return nil, sqliteError(err)
+	}
+	defer func() { _ = rows.Close() }()
+	columns, err := rows.ColumnTypes()
 	if err != nil {
 		return nil, err
 	}
-	if err := conn.(sqlite.AuthorizerRegisterer).RegisterAuthorizer(d.authorize); err != nil {
-		return nil, errors.Join(err, conn.Close())
+	names, row, targets := make([]string, len(columns)), make([]any, len(columns)), make([]any, len(columns))
+	for i, column := range columns {
+		names[i], targets[i] = column.Name(), &row[i]
 	}
-	return conn, nil
-}
 
-// authorize refuses ATTACH, which VACUUM INTO also needs, and what would outlast a statement.
-func (d *database) authorize(action sqlite.AuthorizerActionCode, name, _, _, _ string) sqlite.AuthorizerReturnCode {
-	var denied bool
-	switch action {
-	case sqlite.AuthAttach, sqlite.AuthDetach:
-		denied = true
-	case sqlite.AuthPragma:
-		denied = !slices.Contains(harmlessPragmas, strings.ToLower(name))
-	case sqlite.AuthTransaction:
-		denied = d.tenantSQL.Load()
+	w := newRowWriter(names)
+	for !w.truncated() && rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return nil, err
+		}
+		if err := w.add(func(out []byte, i int) []byte { return appendFromSQLite(out, row[i], columns[i]) }); err != nil {
+			return nil, err
+		}
 	}
-	if denied {
-		return sqlite.AuthorizerDeny
-	}
-	return sqlite.AuthorizerOK
-}
-
-// conn returns a connection on which no one value can outgrow a result.
-func (d *database) conn(ctx context.Context) (*sql.Conn, error) {
-	conn, err := d.Conn(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := sqlite.Limit(conn, sqlite3.SQLITE_LIMIT_LENGTH, backend.MaxResultBytes); err != nil {
-		return nil, errors.Join(err, conn.Close())
-	}
-	return conn, nil
-}
-
-// statementFault returns SQLite's message if the statement or its values are to
-// blame, and false if the disk, a lock or a deadline is.
-func statementFault(err error) (string, bool) {
-	failure, ok := errors.AsType[*sqlite.Error](err)
-	if !ok {
-		return "", false
-	}
-	switch failure.Code() & 0xff {
-	case sqlite3.SQLITE_AUTH:
-		return "ATTACH, VACUUM, PRAGMA, BEGIN and COMMIT are not allowed here", true
-	case sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_READONLY:
-		return failure.Error(), true
-	}
-	return "", false
+	return w.result(), sqliteError(errors.Join(rows.Err(), rows.Close()))
 }

@@ -1,64 +1,69 @@
-// Package sqltools serves SQL statements as tools, from a SQLite file that belongs to one McpServer.
+// Package sqltools serves SQL statements as tools, from PostgreSQL or from a
+// SQLite file that belongs to one McpServer. What differs between them is behind engine.
 package sqltools
 
 import (
 	"context"
-	"crypto/sha256"
-	"database/sql"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"sync"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/backend"
-	"github.com/grantway/grantway/runtime/store"
+	"github.com/grantway/grantway/runtime/egress"
+	"github.com/grantway/grantway/runtime/policy"
 )
 
-const (
-	readConnections = 4
-	maxFileName     = 200
-)
+// engine is a database. Its methods return a refusal where the tenant's SQL or the caller's values are to blame.
+type engine interface {
+	// ping checks that the database is there.
+	ping(ctx context.Context) error
+	// migrateOnce runs a script and records its digest, in one transaction, unless a digest
+	// is recorded at its position. It returns the digest that is recorded there in the end.
+	migrateOnce(ctx context.Context, position int, digest, script string) (recorded string, _ error)
+	// compile checks a statement against the schema, without running it.
+	compile(ctx context.Context, sql string) (valueTypes, error)
+	// limit returns a query that ends after the given number of rows. It compiles only if query does not write.
+	limit(query string, rows int) string
+	// run returns the statement's result. If it has changed nothing, an error wraps backend.ErrNotRun.
+	run(ctx context.Context, tool preparedTool, values []jsontext.Value) (jsontext.Value, error)
+	close()
+}
+
+// refusal is a complaint about a statement or its values, as opposed to a failure of the disk, the network or a deadline.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
 
 // Server is the backend of a sql source.
 type Server struct {
-	spec           *v1alpha1.SQLSource
-	writer, reader *database
+	spec   *v1alpha1.SQLSource
+	engine engine
 
-	preparing sync.Mutex
+	// preparing is a lock that a caller can give up on.
+	preparing chan struct{}
 	prepared  atomic.Pointer[plan]
 }
 
-// New returns the backend of a sql source, whose file is in the gateway's data folder.
-func New(name string, spec *v1alpha1.SQLSource, dataDir string) (*Server, error) {
-	dir := filepath.Join(dataDir, "sql")
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
+// New returns the backend of a sql source. A SQLite file goes in the gateway's data folder.
+func New(name string, source *policy.SQL, dataDir string, guard *egress.Guard) (_ *Server, err error) {
+	s := &Server{spec: source.SQLSource, preparing: make(chan struct{}, 1)}
+	if source.Postgres != nil {
+		s.engine, err = openPostgres(name, source.Postgres, guard)
+	} else {
+		s.engine, err = openSQLite(name, dataDir)
 	}
-	if len(name) > maxFileName {
-		name = fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
-	}
-	file := filepath.Join(dir, name+".db")
-	return &Server{
-		spec:   spec,
-		writer: openDatabase(store.SQLiteURI(file, writerOptions), 1),
-		reader: openDatabase(store.SQLiteURI(file, readerOptions), readConnections),
-	}, nil
+	return s, err
 }
 
-// Close closes the file.
-func (s *Server) Close() {
-	_ = s.reader.Close()
-	_ = s.writer.Close()
-}
+// Close closes the database.
+func (s *Server) Close() { s.engine.close() }
 
 // Discover runs the migrations, and withholds the tools whose statements don't compile.
 func (s *Server) Discover(ctx context.Context) (backend.Listing, error) {
-	plan, err := s.plan(ctx)
+	plan, err := s.plan(ctx, true)
 	if err != nil {
 		return backend.Listing{}, err
 	}
@@ -71,70 +76,51 @@ func (s *Server) Discover(ctx context.Context) (backend.Listing, error) {
 	return listing, nil
 }
 
-func (s *Server) plan(ctx context.Context) (*plan, error) {
-	if ready := s.prepared.Load(); ready != nil {
-		return ready, nil
+// plan makes a plan if there is none. A refresh makes one anyway, since others may change a PostgreSQL schema.
+func (s *Server) plan(ctx context.Context, refresh bool) (*plan, error) {
+	if known := s.prepared.Load(); known != nil && !refresh {
+		return known, nil
 	}
-	s.preparing.Lock()
-	defer s.preparing.Unlock()
-	if ready := s.prepared.Load(); ready != nil {
-		return ready, nil
+	select {
+	case s.preparing <- struct{}{}:
+		defer func() { <-s.preparing }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
-	ready, err := prepare(ctx, s.writer, s.spec)
-	s.prepared.Store(ready)
-	return ready, err
+	known := s.prepared.Load()
+	if known != nil && !refresh {
+		return known, nil
+	}
+	// Statements that have stopped compiling may mean a database that was made anew.
+	if known == nil || len(known.problems) > 0 {
+		if err := migrate(ctx, s.engine, s.spec.Migrations); err != nil {
+			return nil, err
+		}
+	}
+	fresh, err := prepare(ctx, s.engine, s.spec)
+	if err == nil {
+		s.prepared.Store(fresh)
+	}
+	return fresh, err
 }
 
 // Call runs a tool's statement. A write that fails, or whose result can't be given, changes nothing.
 func (s *Server) Call(ctx context.Context, call *backend.Call) (*backend.Result, error) {
-	plan, err := s.plan(ctx)
+	plan, err := s.plan(ctx, false)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", backend.ErrNotRun, err)
+		return nil, notRun(err)
 	}
 	tool, ok := plan.tools[call.Tool.Name]
 	if !ok {
-		return nil, fmt.Errorf("%w: %s", backend.ErrNotRun, plan.problems[call.Tool.Name])
+		return nil, notRun(errors.New(plan.problems[call.Tool.Name]))
 	}
-
-	db := s.writer
-	if tool.readOnly {
-		db = s.reader
-	}
-	rows, err := run(ctx, db, tool, tool.bind(call))
-	if message, ok := statementFault(err); ok {
-		return backend.Failure(message), nil
+	rows, err := s.engine.run(ctx, tool, tool.bind(call))
+	if refused, ok := errors.AsType[refusal](err); ok {
+		return backend.Failure(refused.Error()), nil
 	} else if err != nil {
 		return nil, err
 	}
 	return backend.Structured(rows), nil
 }
 
-func run(ctx context.Context, db *database, tool preparedTool, values []any) (jsontext.Value, error) {
-	conn, err := db.conn(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", backend.ErrNotRun, err)
-	}
-	defer func() { _ = conn.Close() }()
-	if tool.isQuery {
-		return query(ctx, conn.QueryContext, tool.sql, values)
-	}
-
-	tx, err := conn.BeginTx(ctx, nil)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", backend.ErrNotRun, err)
-	}
-	rows, err := query(ctx, tx.QueryContext, tool.sql, values)
-	if err != nil {
-		_ = tx.Rollback()
-		return nil, errors.Join(backend.ErrNotRun, err)
-	}
-	return rows, tx.Commit()
-}
-
-func query(ctx context.Context, start func(context.Context, string, ...any) (*sql.Rows, error), text string, values []any) (jsontext.Value, error) {
-	rows, err := start(ctx, text, values...)
-	if err != nil {
-		return nil, err
-	}
-	return encodeRows(rows)
-}
+func notRun(err error) error { return fmt.Errorf("%w: %w", backend.ErrNotRun, err) }

@@ -1,97 +1,79 @@
 package sqltools
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/grantway/grantway/runtime/backend"
 	"github.com/grantway/grantway/runtime/rawjson"
 )
 
-// sqlToken finds parameters and statement ends, and the strings, names and comments in which they don't count.
-var sqlToken = regexp.MustCompile(`(?s)'[^']*'|"[^"]*"|` + "`[^`]*`" + `|\[[^\]]*\]|--[^\n]*|/\*.*?(?:\*/|\z)` +
-	`|::|[:@$][\pL\pN_]+|\?\d*|[\pL\pN_][\pL\pN_$]*|\S`)
+var (
+	gatewayParameters = []string{"@caller", "@owner", "@grant"}
+	endsOperand       = regexp.MustCompile(`[\pL\pN_)\]"]$`)
+)
 
-var gatewayParameters = []string{"@caller", "@owner", "@grant"}
-
-// statement is a tool's SQL with its parameters numbered. The driver matches a name
+// statement is a tool's SQL with its parameters numbered. SQLite's driver matches a name
 // whatever its sigil, so an argument called "caller" could otherwise fill @caller.
 type statement struct {
 	sql        string
 	parameters []string
 }
 
-func parseStatement(source string) (statement, error) {
+func parseStatement(source string, dialect lexer) (statement, error) {
 	var s statement
-	var problem error
-	ended, empty := false, true
-	s.sql = sqlToken.ReplaceAllStringFunc(source, func(token string) string {
+	var sql strings.Builder
+	previous, brackets, ended := "", 0, false
+	for source != "" {
+		token := dialect.next(source)
+		// The colon of a[low:high] is the only one that touches an operand within brackets.
+		isSlice := brackets > 0 && endsOperand.MatchString(previous)
+		source, previous = source[len(token):], token
 		switch {
+		case strings.TrimSpace(token) == "":
 		case strings.HasPrefix(token, "--"), strings.HasPrefix(token, "/*"):
-			return " "
+			token = " "
 		case token == ";":
-			ended = true
-			return ""
+			token, ended = "", true
 		case ended:
-			problem = errors.New("a tool has one statement; use a trigger or a WITH clause for more")
-		case slices.Contains(gatewayParameters, token), token[0] == ':' && len(token) > 1 && token != "::":
+			return s, errors.New("a tool has one statement; use a trigger or a WITH clause for more")
+		case token == "[":
+			brackets++
+		case token == "]":
+			brackets--
+		case slices.Contains(gatewayParameters, token), token[0] == ':' && len(token) > 1 && token != "::" && !isSlice:
 			if !slices.Contains(s.parameters, token) {
 				s.parameters = append(s.parameters, token)
 			}
-			token = fmt.Sprintf("$%d", slices.Index(s.parameters, token)+1)
-		case token[0] == '?', len(token) > 1 && (token[0] == '@' || token[0] == '$'):
-			problem = fmt.Errorf("%s is not a parameter; use :name for an argument, or @caller, @owner or @grant", token)
+			// Without the space, LIMIT:n would become the name LIMIT$1.
+			token = fmt.Sprintf(" $%d", slices.Index(s.parameters, token)+1)
+		case dialect.foreign.MatchString(token):
+			return s, fmt.Errorf("%s is not a parameter; use :name for an argument, or @caller, @owner or @grant", token)
 		}
-		empty = false
-		return token
-	})
-	if empty {
-		problem = errors.New("it is empty")
+		sql.WriteString(token)
 	}
-	return s, problem
+	if s.sql = sql.String(); strings.TrimSpace(s.sql) == "" {
+		return s, errors.New("it is empty")
+	}
+	return s, nil
 }
 
-// bind returns the parameters' values. What is absent is NULL.
-func (s statement) bind(call *backend.Call) []any {
-	values := make([]any, len(s.parameters))
+// bind returns the parameters' values as JSON. What is absent or null is nil.
+func (s statement) bind(call *backend.Call) []jsontext.Value {
+	arguments, _ := rawjson.ParseObject(call.Arguments.Raw) // it has been read once
+	fromGateway := map[string]string{"@caller": call.Caller, "@owner": call.Owner, "@grant": call.Grant}
+	values := make([]jsontext.Value, len(s.parameters))
 	for i, name := range s.parameters {
-		switch name {
-		case "@caller":
-			values[i] = call.Caller
-		case "@owner":
-			values[i] = nullIfEmpty(call.Owner)
-		case "@grant":
-			values[i] = nullIfEmpty(call.Grant)
-		default:
-			values[i] = sqlValue(call.Arguments, name[1:])
+		if text := fromGateway[name]; text != "" {
+			values[i] = rawjson.String(text)
+		} else if value := arguments.Get(name[1:]); name[0] == ':' && value.Kind() != 'n' {
+			values[i] = value
 		}
 	}
 	return values
-}
-
-func nullIfEmpty(text string) any {
-	if text == "" {
-		return nil
-	}
-	return text
-}
-
-func sqlValue(args rawjson.Arguments, name string) any {
-	switch value := args.Values[name].(type) {
-	case json.Number:
-		number := rawjson.Number(value)
-		if _, tooBig := number.(uint64); tooBig {
-			return string(value) // text keeps every digit
-		}
-		return number
-	case map[string]any, []any:
-		members, _ := rawjson.ParseObject(args.Raw) // it has been read once
-		return string(members.Get(name))
-	default:
-		return value
-	}
 }

@@ -16,6 +16,7 @@ import (
 func Parse(t T, manifests string) policy.Resources {
 	t.Helper()
 	r := policy.Resources{Tenant: &v1alpha1.Tenant{ObjectMeta: metav1.ObjectMeta{Name: "acme"}}, Secrets: map[string]map[string][]byte{}}
+	r.ConfigMaps = map[string]map[string]string{}
 	for document := range strings.SplitSeq(manifests, "\n---\n") {
 		var head metav1.TypeMeta
 		if err := yaml.Unmarshal([]byte(document), &head); err != nil {
@@ -39,6 +40,9 @@ func Parse(t T, manifests string) policy.Resources {
 			for key, value := range secret.StringData {
 				r.Secrets[secret.Name][key] = []byte(value)
 			}
+		case "ConfigMap":
+			configMap := decode[corev1.ConfigMap](t, document)
+			r.ConfigMaps[configMap.Name] = configMap.Data
 		default:
 			t.Fatalf("unknown kind %q", head.Kind)
 		}
@@ -84,6 +88,11 @@ func Grant(name, agent, permissions, moreFields string) string {
 // Secret returns a Secret whose one key is "value".
 func Secret(name, value string) string {
 	return fmt.Sprintf("\n---\n{kind: Secret, metadata: {name: %q}, stringData: {value: %q}}\n", name, value)
+}
+
+// ConfigMap returns a ConfigMap whose one key is "value".
+func ConfigMap(name, value string) string {
+	return fmt.Sprintf("\n---\n{kind: ConfigMap, metadata: {name: %q}, data: {value: %q}}\n", name, value)
 }
 
 // Atlas is an agent that may call everything.

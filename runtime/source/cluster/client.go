@@ -19,7 +19,8 @@ func newClients(base *rest.Config) (grantway, core rest.Interface, err error) {
 	if err := v1alpha1.AddToScheme(scheme); err != nil {
 		return nil, nil, err
 	}
-	scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.Secret{}, &corev1.SecretList{}, &corev1.Service{}, &corev1.ServiceList{})
+	scheme.AddKnownTypes(corev1.SchemeGroupVersion,
+		&corev1.ConfigMap{}, &corev1.ConfigMapList{}, &corev1.Secret{}, &corev1.SecretList{}, &corev1.Service{}, &corev1.ServiceList{})
 	metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
 
 	config := rest.CopyConfig(base)

@@ -43,7 +43,9 @@ type Source struct {
 	limits   *mirror[*v1alpha1.RateLimitPolicy]
 	services *mirror[*corev1.Service]
 	watchers []*watcher // one for each mirror above
-	secrets  *secrets
+
+	secrets    *named[*corev1.Secret]
+	configMaps *named[*corev1.ConfigMap]
 
 	// published belongs to Run's goroutine. Its Tenant is nil until the first publish.
 	published policy.Resources
@@ -65,7 +67,9 @@ func New(config *rest.Config, options Options) (*Source, error) {
 		grants:   newMirror(signals, trimGrant),
 		limits:   newMirror(signals, trimLimit),
 		services: newMirror(signals, trimService),
-		secrets:  newSecrets(core, options.Namespace, signals),
+
+		secrets:    newNamed(query{client: core, resource: "secrets", namespace: options.Namespace}, signals, trimSecret),
+		configMaps: newNamed(query{client: core, resource: "configmaps", namespace: options.Namespace}, signals, trimConfigMap),
 	}
 	s.watchers = []*watcher{
 		s.tenants.watcher(query{client: grantway, resource: "tenants", name: options.Tenant}),
@@ -92,6 +96,7 @@ func (s *Source) Run(ctx context.Context, publish func(policy.Resources)) error 
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer s.secrets.running.Wait()
+	defer s.configMaps.running.Wait()
 	for _, w := range s.watchers {
 		running.Go(func() { w.run(ctx) })
 	}
@@ -104,7 +109,7 @@ func (s *Source) Run(ctx context.Context, publish func(policy.Resources)) error 
 		}
 		// Contact is read before the objects and stored after the publish,
 		// so it is never reported for resources from before a gap.
-		lost := earliestLoss(append(s.secrets.watchers(), s.watchers...))
+		lost := earliestLoss(append(s.namedWatchers(), s.watchers...))
 		if allAnswered(s.watchers) && s.signals.changed.Swap(false) {
 			s.update(ctx, publish)
 		}
@@ -117,24 +122,38 @@ func (s *Source) Run(ctx context.Context, publish func(policy.Resources)) error 
 
 func (s *Source) update(ctx context.Context, publish func(policy.Resources)) {
 	resources := s.declared()
-	named := resources.SecretNames()
-	s.secrets.follow(ctx, named)
+	secretNames, configMapNames := resources.SecretNames(), resources.ConfigMapNames()
+	s.secrets.follow(ctx, secretNames)
+	s.configMaps.follow(ctx, configMapNames)
 
-	if s.published.Tenant == nil && !allAnswered(s.secrets.watchers()) {
+	if s.published.Tenant == nil && !allAnswered(s.namedWatchers()) {
 		return
 	}
-	if awaited := s.secrets.awaited(); len(awaited) > 0 {
-		deferEdits(&resources, s.published, awaited)
-		named = append(named, resources.SecretNames()...)
+	if secrets, configMaps := s.secrets.awaited(), s.configMaps.awaited(); len(secrets)+len(configMaps) > 0 {
+		deferEdits(&resources, s.published, secrets, configMaps)
 	}
-	s.secrets.keepOnly(named)
-	resources.Secrets = s.secrets.allowed(resources.Tenant)
+	s.secrets.keepOnly(append(secretNames, resources.SecretNames()...))
+	s.configMaps.keepOnly(append(configMapNames, resources.ConfigMapNames()...))
+
+	resources.Secrets, resources.ConfigMaps = map[string]map[string][]byte{}, map[string]map[string]string{}
+	for _, secret := range s.secrets.list() {
+		if policy.SecretAllowed(resources.Tenant, secret.Name, secret.Labels) {
+			resources.Secrets[secret.Name] = secret.Data
+		}
+	}
+	for _, configMap := range s.configMaps.list() {
+		resources.ConfigMaps[configMap.Name] = configMap.Data
+	}
 
 	s.published = resources
 	publish(resources)
 }
 
-// declared returns what the mirrors hold, without Secrets.
+func (s *Source) namedWatchers() []*watcher {
+	return append(s.secrets.watchers(), s.configMaps.watchers()...)
+}
+
+// declared returns what the mirrors hold, without Secrets and ConfigMaps.
 func (s *Source) declared() policy.Resources {
 	tenants := s.tenants.list()
 	// A Tenant that was made anew for another namespace is not this gateway's.

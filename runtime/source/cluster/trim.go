@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/runtime/policy"
 )
 
 // These functions say what the gateway reads of each kind. The rest (status,
@@ -46,6 +47,10 @@ func trimSecret(s *corev1.Secret) (*corev1.Secret, bool) {
 	trimmed := &corev1.Secret{ObjectMeta: identity(s), Data: s.Data}
 	trimmed.Labels = s.Labels
 	return trimmed, true
+}
+
+func trimConfigMap(c *corev1.ConfigMap) (*corev1.ConfigMap, bool) {
+	return &corev1.ConfigMap{ObjectMeta: identity(c), Data: policy.ConfigMapValues(c.Data, c.BinaryData)}, true
 }
 
 func identity(object metav1.Object) metav1.ObjectMeta {

@@ -27,8 +27,8 @@ type watcher struct {
 	example any
 	store   cache.ReflectorStore
 	signals *signals
-	// secretPace is set for a Secret, which the gateway may be forbidden to read.
-	secretPace *pace
+	// pace is set for a named Secret or ConfigMap, which the gateway may be forbidden to read.
+	pace *pace
 
 	mu        sync.Mutex
 	hasAnswer bool      // the first list has been stored, or refused
@@ -50,15 +50,15 @@ func (w *watcher) run(ctx context.Context) {
 		err := reflector.ListAndWatchWithContext(ctx)
 		switch {
 		case ctx.Err() != nil:
-		case w.secretPace != nil && apierrors.IsForbidden(err):
+		case w.pace != nil && apierrors.IsForbidden(err):
 			_ = w.store.Replace(nil, "") // a mirror never fails
 			w.setAnswered()
 			w.setContact(true)
-			w.secretPace.waitAfterRefusal(ctx)
+			w.pace.waitAfterRefusal(ctx)
 		case err != nil:
 			w.setContact(false)
 			// One line for each kind is enough; a thousand Secrets would add nothing.
-			if since := w.lost(); !since.Equal(reported) && w.secretPace == nil {
+			if since := w.lost(); !since.Equal(reported) && w.pace == nil {
 				reported = since
 				log.Error(err, "Can't watch the API server; retrying")
 			}
@@ -124,7 +124,7 @@ type listWatch struct{ *watcher }
 func (listWatch) IsWatchListSemanticsUnSupported() bool { return true }
 
 func (l listWatch) ListWithContext(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-	defer l.secretPace.takeSlot()()
+	defer l.pace.takeSlot()()
 	// Any other version may be answered from a lagging cache, which could bring back a deleted grant.
 	options.ResourceVersion = ""
 	return l.query.request(options).Do(ctx).Get()
@@ -132,7 +132,7 @@ func (l listWatch) ListWithContext(ctx context.Context, options metav1.ListOptio
 
 func (l listWatch) WatchWithContext(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	l.setAnswered() // the reflector watches only after it has stored a list
-	defer l.secretPace.takeSlot()()
+	defer l.pace.takeSlot()()
 
 	options.Watch = true
 	events, err := l.query.request(options).Watch(ctx)

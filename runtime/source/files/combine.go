@@ -2,6 +2,7 @@ package files
 
 import (
 	"cmp"
+	"context"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,8 +29,8 @@ func identifyTenant(manifests []*manifest) *v1alpha1.Tenant {
 }
 
 // combine makes one tenant's resources out of manifests, and finds what is wrong with them together.
-func (l *loader) combine(manifests []*manifest) (policy.Resources, Findings) {
-	resources := policy.Resources{Tenant: l.tenant, Secrets: map[string]map[string][]byte{}}
+func (l *loader) combine(ctx context.Context, manifests []*manifest) (policy.Resources, Findings) {
+	resources := policy.Resources{Tenant: l.tenant, Secrets: map[string]map[string][]byte{}, ConfigMaps: map[string]map[string]string{}}
 	var findings Findings
 	added := make(map[policy.Ref]*manifest, len(manifests))
 	for _, m := range manifests {
@@ -53,7 +54,8 @@ func (l *loader) combine(manifests []*manifest) (policy.Resources, Findings) {
 		}
 	}
 
-	_, report := l.compiler.Compile(resources, nil, time.Now())
+	snapshot, report := l.compiler.Compile(resources, nil, time.Now())
+	l.checkDocuments(ctx, snapshot.Servers, report)
 	for ref, status := range report.Statuses {
 		m := cmp.Or(added[ref], &manifest{ref: ref}) // the Tenant may have no manifest
 		findings = append(findings, m.findings(Fault, status.Faults...)...)
@@ -92,5 +94,7 @@ func add(resources *policy.Resources, object metav1.Object) {
 		resources.Limits = append(resources.Limits, object)
 	case *corev1.Secret:
 		resources.Secrets[object.Name] = secretData(object)
+	case *corev1.ConfigMap:
+		resources.ConfigMaps[object.Name] = policy.ConfigMapValues(object.Data, object.BinaryData)
 	}
 }

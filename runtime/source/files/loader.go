@@ -35,6 +35,8 @@ type loader struct {
 	// inForce is what the last load gave, by kind and name.
 	inForce map[policy.Ref]*manifest
 	loads   int64
+	// documents holds the last checks of OpenAPI documents, by server.
+	documents map[string]checkedDocument
 }
 
 // read brings the files up to date, and reports whether any has changed.
@@ -105,7 +107,7 @@ func (l *loader) stamp(m *manifest, now metav1.Time) {
 }
 
 // start checks every resource that passed its schema, even in a bad file, so that one run shows all faults.
-func (l *loader) start() (policy.Resources, Findings) {
+func (l *loader) start(ctx context.Context) (policy.Resources, Findings) {
 	var manifests []*manifest
 	var findings Findings
 	for _, path := range slices.Sorted(maps.Keys(l.files)) {
@@ -113,7 +115,7 @@ func (l *loader) start() (policy.Resources, Findings) {
 		findings = append(findings, l.files[path].findings...)
 	}
 	l.tenant = identifyTenant(manifests)
-	resources, together := l.combine(manifests)
+	resources, together := l.combine(ctx, manifests)
 	if findings.Count(Fault) > 0 {
 		// Warnings would point at whatever refers to the resources that were left out.
 		together = slices.DeleteFunc(together, func(f Finding) bool { return f.Severity == Warning })
@@ -124,7 +126,7 @@ func (l *loader) start() (policy.Resources, Findings) {
 
 // reload sets bad files aside until the rest agree. It can take several rounds,
 // since a file that is set aside may take along a Secret that another needs.
-func (l *loader) reload() (policy.Resources, Findings) {
+func (l *loader) reload(ctx context.Context) (policy.Resources, Findings) {
 	var findings Findings
 	bad := map[string]bool{}
 	for path, file := range l.files {
@@ -133,7 +135,7 @@ func (l *loader) reload() (policy.Resources, Findings) {
 	}
 	for {
 		manifests := l.choose(bad)
-		resources, together := l.combine(manifests)
+		resources, together := l.combine(ctx, manifests)
 		newFaults := slices.DeleteFunc(slices.Clone(together), func(f Finding) bool { return f.Severity != Fault || bad[f.File] })
 		if len(newFaults) == 0 {
 			l.remember(manifests, bad)

@@ -31,11 +31,12 @@ var newObject = map[string]func() metav1.Object{
 	v1alpha1.KindToolGrant:       func() metav1.Object { return &v1alpha1.ToolGrant{} },
 	v1alpha1.KindRateLimitPolicy: func() metav1.Object { return &v1alpha1.RateLimitPolicy{} },
 	kindSecret:                   func() metav1.Object { return &corev1.Secret{} },
+	kindConfigMap:                func() metav1.Object { return &corev1.ConfigMap{} },
 }
 
 // otherCoreKinds are listed so that a misspelt Secret is not taken for one of them.
 var otherCoreKinds = []string{
-	"ConfigMap", "Endpoints", "LimitRange", "Namespace", "PersistentVolume", "PersistentVolumeClaim",
+	"Endpoints", "LimitRange", "Namespace", "PersistentVolume", "PersistentVolumeClaim",
 	"Pod", "PodTemplate", "ReplicationController", "ResourceQuota", "Service", "ServiceAccount",
 }
 
@@ -87,8 +88,8 @@ func decode(ctx context.Context, raw unstructured.Unstructured) (metav1.Object, 
 		return nil, faults
 	}
 	faults := checkMetadata(raw.Object)
-	if kind == kindSecret {
-		faults = append(faults, checkSecret(raw.Object)...)
+	if values := valueKinds[kind]; values != nil {
+		faults = append(faults, values.check(raw.Object)...)
 	} else {
 		faults = append(faults, schemas()[kind].check(ctx, raw.Object)...)
 	}
@@ -109,7 +110,7 @@ func decode(ctx context.Context, raw unstructured.Unstructured) (metav1.Object, 
 
 func checkType(apiVersion, kind string) []policy.Finding {
 	want := v1alpha1.GroupVersion.String()
-	if kind == kindSecret {
+	if valueKinds[kind] != nil {
 		want = "v1"
 	}
 	switch {

@@ -19,7 +19,7 @@ func (s *Source) reloadWith(t *testing.T, change tree) policy.Resources {
 	if !s.loader.read(t.Context(), find(s.paths)) {
 		t.Fatal("the change was not seen")
 	}
-	resources, findings := s.loader.reload()
+	resources, findings := s.loader.reload(t.Context())
 	s.report(findings)
 	return resources
 }

@@ -42,7 +42,7 @@ func Open(ctx context.Context, paths []string, log logr.Logger) (*Source, Findin
 		return nil, Findings{faultAt(Place{File: strings.Join(paths, ", ")}, "holds no .yaml, .yml or .json file")}
 	}
 	var findings Findings
-	s.initial, findings = s.loader.start()
+	s.initial, findings = s.loader.start(ctx)
 	findings.sort()
 	if findings.Count(Fault) > 0 {
 		return nil, findings
@@ -69,7 +69,7 @@ func (s *Source) Run(ctx context.Context, publish func(policy.Resources)) error 
 		found := find(s.paths)
 		watchOnly(watcher, found.folders)
 		if s.loader.read(ctx, found) && ctx.Err() == nil {
-			resources, findings := s.loader.reload()
+			resources, findings := s.loader.reload(ctx)
 			publish(resources)
 			s.report(findings)
 		}

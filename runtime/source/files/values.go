@@ -11,23 +11,35 @@ import (
 	"github.com/grantway/grantway/runtime/policy"
 )
 
-const kindSecret = "Secret"
+const (
+	kindSecret    = "Secret"
+	kindConfigMap = "ConfigMap"
+)
 
-// checkSecret returns a Secret's faults. No message quotes a value.
-func checkSecret(fields map[string]any) (faults []policy.Finding) {
+// valueKind is a core kind that maps keys to values, in one field as text and in another as base64.
+type valueKind struct {
+	textField, base64Field string
+	otherFields            []string
+}
+
+var valueKinds = map[string]*valueKind{
+	kindSecret:    {"stringData", "data", []string{"apiVersion", "kind", "metadata", "immutable", "type"}},
+	kindConfigMap: {"data", "binaryData", []string{"apiVersion", "kind", "metadata", "immutable"}},
+}
+
+// check returns a manifest's faults. No message quotes a value.
+func (k *valueKind) check(fields map[string]any) (faults []policy.Finding) {
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		switch name {
-		case "apiVersion", "kind", "metadata", "type", "immutable":
-		case "data", "stringData":
-			faults = append(faults, checkSecretValues(name, fields[name])...)
-		default:
+		if name == k.textField || name == k.base64Field {
+			faults = append(faults, k.checkValues(name, fields[name])...)
+		} else if !slices.Contains(k.otherFields, name) {
 			faults = append(faults, unknownFields([]string{name})...)
 		}
 	}
 	return faults
 }
 
-func checkSecretValues(field string, section any) (faults []policy.Finding) {
+func (k *valueKind) checkValues(field string, section any) (faults []policy.Finding) {
 	values, isMapping := section.(map[string]any)
 	if !isMapping && section != nil {
 		return []policy.Finding{{Field: field, Message: "must map keys to values"}}
@@ -41,8 +53,8 @@ func checkSecretValues(field string, section any) (faults []policy.Finding) {
 			faults = append(faults, policy.Finding{Field: field, Message: "a key may hold only letters, digits, '-', '_' and '.'"})
 		case !isString && values[key] != nil:
 			faults = append(faults, policy.Finding{Field: field + "." + key, Message: "must be a string; put it in quotes"})
-		case field == "data" && notBase64 != nil:
-			faults = append(faults, policy.Finding{Field: field + "." + key, Message: "must be base64; plain text belongs in stringData"})
+		case field == k.base64Field && notBase64 != nil:
+			faults = append(faults, policy.Finding{Field: field + "." + key, Message: "must be base64; plain text belongs in " + k.textField})
 		}
 	}
 	return faults

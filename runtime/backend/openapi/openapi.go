@@ -1,0 +1,219 @@
+// Package openapi serves the operations of an OpenAPI 3.0 or 3.1 document as tools.
+//
+// It reads the document as raw JSON, and only the parts that describe requests. pb33f/libopenapi
+// builds a model of all of it, and would still leave the schemas to be converted: it adds about 10 MB
+// to a binary, and peaked at 261 MiB on GitHub's 13 MB document, where this package and the vetting took 79.
+package openapi
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync/atomic"
+
+	"github.com/grantway/grantway/runtime/backend"
+	"github.com/grantway/grantway/runtime/egress"
+	"github.com/grantway/grantway/runtime/fault"
+	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/runtime/rawjson"
+	"github.com/grantway/grantway/runtime/upstream"
+)
+
+const maxRedirects = 3
+
+// Server is the backend of an openapi source.
+type Server struct {
+	source  *policy.Source
+	guard   *egress.Guard
+	secrets []string
+	// documents is nil for a document from a ConfigMap.
+	documents      *upstream.Client
+	documentTarget string
+
+	// current is the last document that could be used. client is set before it, and no later document changes its origin.
+	current atomic.Pointer[api]
+	client  *upstream.Client
+
+	// loading is a lock that a caller can give up on. It guards last.
+	loading chan struct{}
+	last    version
+}
+
+// version is a document that has been read, and what came of it.
+type version struct {
+	etag    string
+	digest  [sha256.Size]byte
+	problem error
+}
+
+// New returns the backend of a source whose OpenAPI is set.
+func New(source *policy.Source, guard *egress.Guard) (*Server, error) {
+	s := &Server{source: source, guard: guard, secrets: echoes(source.Headers), loading: make(chan struct{}, 1)}
+	spec := source.OpenAPI
+	from, fromErr := url.Parse(spec.URL)
+	base, baseErr := url.Parse(spec.BaseURL)
+	if fromErr != nil || baseErr != nil {
+		return nil, errors.New("spec.openapi.url or spec.openapi.baseURL is malformed")
+	}
+	if spec.ConfigMapKeyRef == nil {
+		if spec.BaseURL != "" && !upstream.SameOrigin(from, base) {
+			source = &policy.Source{CABundle: source.CABundle} // the headers are the API's alone
+		}
+		s.documents, s.documentTarget = upstream.NewClient(from, source, guard), from.RequestURI()
+	}
+	return s, nil
+}
+
+// Close ends the connections.
+func (s *Server) Close() {
+	for _, client := range []*upstream.Client{s.documents, s.client} {
+		if client != nil {
+			client.Close()
+		}
+	}
+}
+
+// Discover reads the document, and converts it if it has changed.
+func (s *Server) Discover(ctx context.Context) (backend.Listing, error) {
+	if err := s.load(ctx, true); err != nil {
+		return backend.Listing{}, err
+	}
+	return s.current.Load().listing, nil
+}
+
+// Call sends an operation's request.
+func (s *Server) Call(ctx context.Context, call *backend.Call) (*backend.Result, error) {
+	// After a restart, the catalog lists the saved tools before the document has been read.
+	if s.current.Load() == nil {
+		if err := s.load(ctx, false); err != nil {
+			return nil, fmt.Errorf("%w: %w", backend.ErrNotRun, err)
+		}
+	}
+	current := s.current.Load()
+	operation := current.operations[call.Tool.Name]
+	if operation == nil {
+		return nil, fmt.Errorf("%w: the document no longer has this operation", backend.ErrNotRun)
+	}
+	req, err := operation.request(object(call.Arguments.Raw), current.routes)
+	if err != nil {
+		return nil, fault.New(fault.InvalidArguments, "Nothing ran: %v.", err)
+	}
+	call.SetHeaders(req.setHeader)
+
+	reply, err := send(ctx, s.client, req)
+	if err != nil {
+		return nil, err
+	}
+	defer reply.Close()
+	if reply.Status() >= http.StatusBadRequest {
+		return readFailure(reply, s.secrets), nil
+	}
+	return readResult(reply)
+}
+
+// load reads the document, unless there is one already and refresh is false.
+func (s *Server) load(ctx context.Context, refresh bool) error {
+	select {
+	case s.loading <- struct{}{}:
+		defer func() { <-s.loading }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if !refresh && s.current.Load() != nil {
+		return nil
+	}
+	text, etag, err := s.read(ctx)
+	if errors.Is(err, errNotModified) {
+		return s.last.problem
+	} else if err != nil {
+		return err
+	}
+	digest := sha256.Sum256(text)
+	if digest == s.last.digest {
+		s.last.etag = etag
+		return s.last.problem
+	}
+
+	converted, err := convert(ctx, text, s.source)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if s.last = (version{etag, digest, err}); err != nil {
+		return err
+	}
+	if s.client == nil {
+		s.client = upstream.NewClient(converted.base, s.source, s.guard)
+	}
+	s.current.Store(converted)
+	return nil
+}
+
+var errNotModified = errors.New("the document has not changed")
+
+func (s *Server) read(ctx context.Context) (text []byte, etag string, _ error) {
+	if spec := s.source.OpenAPI; s.documents == nil {
+		if spec.Document == "" {
+			return nil, "", errors.New(policy.MissingDocument(spec.ConfigMapKeyRef))
+		}
+		return []byte(spec.Document), "", nil
+	}
+
+	req := &request{method: http.MethodGet, target: s.documentTarget}
+	req.setHeader("Accept", "application/json, application/yaml;q=0.9, */*;q=0.8")
+	req.setHeader("Accept-Encoding", "gzip")
+	if s.last.etag != "" {
+		req.setHeader("If-None-Match", s.last.etag)
+	}
+	reply, err := send(ctx, s.documents, req)
+	if err != nil {
+		return nil, "", fmt.Errorf("fetching the document: %w", err)
+	}
+	defer reply.Close()
+	switch status := reply.Status(); {
+	case status == http.StatusNotModified && s.last.etag != "":
+		return nil, "", errNotModified
+	case isRedirect(status):
+		return nil, "", errors.New("the document's URL redirects to another origin, or too often; put the final URL in spec.openapi.url")
+	case status != http.StatusOK:
+		return nil, "", fmt.Errorf("the document's URL answered HTTP %d", status)
+	}
+	var buffer rawjson.Buffer
+	if err := buffer.Fill(reply, maxDocumentBytes); errors.Is(err, rawjson.ErrTooLong) {
+		return nil, "", fmt.Errorf("the document is larger than %d MiB", maxDocumentBytes>>20)
+	} else if err != nil {
+		return nil, "", fmt.Errorf("fetching the document: %w", err)
+	}
+	return buffer.Bytes, reply.Header("ETag"), nil
+}
+
+// send returns a reply that must be closed. It follows a GET's redirects within the origin.
+func send(ctx context.Context, client *upstream.Client, req *request) (*upstream.Exchange, error) {
+	for target, redirects := req.target, 0; ; redirects++ {
+		exchange := client.NewExchange(req.method, target)
+		for _, header := range req.headers {
+			exchange.SetHeader(header.key, header.text)
+		}
+		if err := exchange.Send(ctx, req.body); err != nil {
+			exchange.Close()
+			return nil, err
+		}
+		location := exchange.Header("Location")
+		if req.method != http.MethodGet || !isRedirect(exchange.Status()) || location == "" || redirects == maxRedirects {
+			return exchange, nil
+		}
+		next, elsewhere := client.Resolve(target, location)
+		if elsewhere != nil {
+			return exchange, nil //nolint:nilerr // The redirect is the reply.
+		}
+		exchange.Close()
+		target = next
+	}
+}
+
+// isRedirect leaves out 307 and 308, which the exchange follows itself.
+func isRedirect(status int) bool {
+	return status == http.StatusMovedPermanently || status == http.StatusFound || status == http.StatusSeeOther
+}
