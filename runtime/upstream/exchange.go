@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync"
 	"time"
 
@@ -102,7 +101,7 @@ func (c *Client) Resolve(base, reference string) (string, error) {
 	if err != nil {
 		return "", errors.New("to a malformed URL")
 	}
-	if to.Scheme != c.origin.Scheme || !strings.EqualFold(hostPort(to), c.address) {
+	if !SameOrigin(to, c.origin) {
 		return "", fmt.Errorf("to another origin, %.100q; if it is the right one, put it in the url", to.Scheme+"://"+to.Host)
 	}
 	return to.RequestURI(), nil
