@@ -1,4 +1,4 @@
-# One image holds the operator, the gateway and the CLI.
+# One image holds the operator, the gateway, the bridge and the CLI.
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./

@@ -216,10 +216,16 @@ func edit(t *testing.T, object client.Object, mergePatch string) {
 	must(t, admin.Patch(t.Context(), object, client.RawPatch(types.MergePatchType, []byte(mergePatch))))
 }
 
-// startPod does the work of the Deployment controller and the kubelet.
+// startPod starts a namespace's gateway.
 func startPod(t *testing.T, namespace, ip string) *corev1.Pod {
 	t.Helper()
-	deployment := await[appsv1.Deployment](t, namespace, render.GatewayName)
+	return startPodOf(t, namespace, render.GatewayName, ip)
+}
+
+// startPodOf does the work of the Deployment controller and the kubelet.
+func startPodOf(t *testing.T, namespace, name, ip string) *corev1.Pod {
+	t.Helper()
+	deployment := await[appsv1.Deployment](t, namespace, name)
 	replicaSet := &appsv1.ReplicaSet{
 		ObjectMeta: childOf(deployment, "Deployment", deployment.Spec.Template),
 		Spec:       appsv1.ReplicaSetSpec{Selector: deployment.Spec.Selector, Template: deployment.Spec.Template},

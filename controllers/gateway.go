@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -23,18 +24,21 @@ import (
 )
 
 var (
-	namespaceKind  = corev1.SchemeGroupVersion.WithKind("Namespace")
-	secretKind     = corev1.SchemeGroupVersion.WithKind("Secret")
-	replicaSetKind = appsv1.SchemeGroupVersion.WithKind("ReplicaSet")
-	ingressKind    = networkingv1.SchemeGroupVersion.WithKind("Ingress")
-	httpRouteKind  = schema.GroupVersion(gatewayv1.GroupVersion).WithKind("HTTPRoute")
+	namespaceKind     = corev1.SchemeGroupVersion.WithKind("Namespace")
+	secretKind        = corev1.SchemeGroupVersion.WithKind("Secret")
+	serviceKind       = corev1.SchemeGroupVersion.WithKind("Service")
+	deploymentKind    = appsv1.SchemeGroupVersion.WithKind("Deployment")
+	networkPolicyKind = networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy")
+	replicaSetKind    = appsv1.SchemeGroupVersion.WithKind("ReplicaSet")
+	ingressKind       = networkingv1.SchemeGroupVersion.WithKind("Ingress")
+	httpRouteKind     = schema.GroupVersion(gatewayv1.GroupVersion).WithKind("HTTPRoute")
 
 	// The kinds of a gateway's objects, in the order in which they are removed.
 	namespacedKinds = []schema.GroupVersionKind{
 		ingressKind,
-		corev1.SchemeGroupVersion.WithKind("Service"),
-		appsv1.SchemeGroupVersion.WithKind("Deployment"),
-		networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy"),
+		serviceKind,
+		deploymentKind,
+		networkPolicyKind,
 		rbacv1.SchemeGroupVersion.WithKind("RoleBinding"),
 		rbacv1.SchemeGroupVersion.WithKind("Role"),
 		corev1.SchemeGroupVersion.WithKind("ServiceAccount"),
@@ -45,7 +49,7 @@ var (
 	}
 )
 
-// obstacle keeps a gateway from serving, and is not cured by trying again at once.
+// obstacle keeps a gateway or a hosted server from serving, and is not cured by trying again at once.
 type obstacle struct{ reason, message string }
 
 func (o *obstacle) Error() string { return o.message }
@@ -60,24 +64,29 @@ type gateway struct {
 
 // deployGateway writes the tenant's objects and finds its pod.
 func (p *pass) deployGateway(ctx context.Context, tenant *v1alpha1.Tenant, secrets []string) gateway {
-	var (
-		state   gateway
-		blocked *obstacle
-		foreign *owned.ForeignError
-	)
-	switch err := p.applyGateway(ctx, tenant, secrets, &state); {
-	case err == nil:
-		state.status.Reason, state.status.Message = policy.ReasonReady, "the gateway serves "+tenant.Spec.URL
-	case errors.As(err, &blocked):
+	var state gateway
+	state.status.Reason, state.status.Message = policy.ReasonReady, "the gateway serves "+tenant.Spec.URL
+	if blocked := p.obstacleIn(p.applyGateway(ctx, tenant, secrets, &state)); blocked != nil {
 		state.status.Reason, state.status.Message = blocked.reason, blocked.message
-	case errors.As(err, &foreign):
-		state.status.Reason, state.status.Message = reasonNotOwned, foreign.Error()
-		p.requeueIn(recheckInterval)
-	default:
-		state.status.Reason, state.status.Message = reasonApplyFailed, err.Error()
-		p.fail(err)
 	}
 	return state
+}
+
+// obstacleIn returns what a status says of a failure to deploy, and arranges the next try.
+func (p *pass) obstacleIn(err error) *obstacle {
+	if blocked, known := errors.AsType[*obstacle](err); known || err == nil {
+		return blocked
+	}
+	if foreign, ok := errors.AsType[*owned.ForeignError](err); ok {
+		p.requeueIn(recheckInterval)
+		return &obstacle{reasonNotOwned, foreign.Error()}
+	}
+	if apierrors.IsInvalid(err) { // Backing off would slow the whole namespace for one resource's fault.
+		p.requeueIn(recheckInterval)
+	} else {
+		p.fail(err)
+	}
+	return &obstacle{reasonApplyFailed, err.Error()}
 }
 
 // applyGateway stops at the first object that it can't have, since each relies
@@ -114,12 +123,14 @@ func (p *pass) applyGateway(ctx context.Context, tenant *v1alpha1.Tenant, secret
 	if err != nil {
 		return err
 	}
-	var unavailable error
-	state.podIP, unavailable = p.readyPodIP(ctx, tenant, applied.GetUID(), deployment.Spec.Template.Annotations[render.RevisionAnnotation])
-	if err := p.applyRoute(ctx, tenant); err != nil {
+	var trouble string
+	if state.podIP, trouble, err = p.readyPod(ctx, deployment, applied.GetUID()); err != nil {
 		return err
 	}
-	return unavailable
+	if err := p.applyRoute(ctx, tenant); err != nil || trouble == "" {
+		return err
+	}
+	return &obstacle{reasonGatewayUnavailable, fmt.Sprintf("the gateway's pod is not ready (%s); if this lasts, see: kubectl events -n %s", trouble, p.namespace)}
 }
 
 func (p *pass) ensureNamespace(ctx context.Context, tenant *v1alpha1.Tenant) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,6 +31,7 @@ import (
 	"github.com/grantway/grantway/controllers/observe"
 	"github.com/grantway/grantway/controllers/owned"
 	"github.com/grantway/grantway/controllers/render"
+	"github.com/grantway/grantway/runtime/policy"
 )
 
 // workers is how many namespaces are reconciled at once. They mostly wait on the API server.
@@ -51,7 +53,7 @@ func NewManager(ctx context.Context, config *rest.Config, options manager.Option
 	options.Cache.DefaultLabelSelector = labels.SelectorFromSet(labels.Set{owned.ManagedByLabel: owned.Manager})
 	options.Cache.DefaultTransform = owned.Trim
 	options.Cache.ByObject = map[client.Object]cache.ByObject{&corev1.Pod{}: {Transform: trimPod}}
-	for _, object := range append(namespacedResources(), &v1alpha1.Tenant{}, &corev1.Secret{}, &corev1.Namespace{}) {
+	for _, object := range append(namespacedResources(), &v1alpha1.Tenant{}, &corev1.Secret{}, &corev1.Namespace{}, &corev1.PersistentVolumeClaim{}) {
 		options.Cache.ByObject[object] = cache.ByObject{Label: labels.Everything(), Transform: dropBookkeeping}
 	}
 	mgr, err := manager.New(config, options)
@@ -158,7 +160,7 @@ func (r *reconciler) namespaceOf(ctx context.Context, object client.Object) []re
 }
 
 func namespaceOfSecret(_ context.Context, secret client.Object) []reconcile.Request {
-	if secret.GetName() != v1alpha1.AdminSecretName && secret.GetLabels()[v1alpha1.AllowLabel] == "" {
+	if name := secret.GetName(); name != v1alpha1.AdminSecretName && !strings.HasPrefix(name, policy.HostedPrefix) && secret.GetLabels()[v1alpha1.AllowLabel] == "" {
 		return nil
 	}
 	return requestFor(secret.GetNamespace())

@@ -1,39 +1,41 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/controllers/owned"
 	"github.com/grantway/grantway/controllers/render"
 )
 
-// readyPodIP returns the address of a Ready pod of the Deployment's current
-// revision, or an obstacle that says why there is none. It is the only address
-// that the operator dials, so labels, which anyone can copy, are not enough.
-func (p *pass) readyPodIP(ctx context.Context, tenant *v1alpha1.Tenant, deployment types.UID, revision string) (string, error) {
+// readyPod returns the address of a Ready pod of the Deployment's current revision, or
+// the trouble that keeps it from having one. A gateway's is the only address that
+// the operator dials, so labels, which anyone can copy, are not enough.
+func (p *pass) readyPod(ctx context.Context, deployment *appsv1.Deployment, uid types.UID) (ip, trouble string, err error) {
 	var pods corev1.PodList
-	if err := p.cached.List(ctx, &pods, client.InNamespace(p.namespace), client.MatchingLabels(render.PodSelector(tenant))); err != nil {
-		return "", err
+	if err := p.cached.List(ctx, &pods, client.InNamespace(p.namespace), client.MatchingLabels(deployment.Spec.Selector.MatchLabels)); err != nil {
+		return "", "", err
 	}
-	why := "the gateway has no pod yet"
+	trouble, revision := "there is no pod yet", deployment.Spec.Template.Annotations[render.RevisionAnnotation]
 	for _, pod := range pointersTo(pods.Items) {
 		if pod.DeletionTimestamp != nil || pod.Spec.HostNetwork || pod.Annotations[render.RevisionAnnotation] != revision ||
-			!p.belongsTo(ctx, pod, deployment) {
+			!p.belongsTo(ctx, pod, uid) {
 			continue
 		}
 		if podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue && pod.Status.PodIP != "" {
-			return pod.Status.PodIP, nil
+			return pod.Status.PodIP, "", nil
 		}
-		why = fmt.Sprintf("the gateway's pod is not ready (%s)", podTrouble(pod))
+		trouble = podTrouble(pod)
 	}
-	return "", &obstacle{reasonGatewayUnavailable, fmt.Sprintf("%s; if this lasts, see: kubectl events -n %s", why, p.namespace)}
+	return "", trouble, nil
 }
 
 func (p *pass) belongsTo(ctx context.Context, pod *corev1.Pod, deployment types.UID) bool {
@@ -53,16 +55,22 @@ func podCondition(pod *corev1.Pod, wanted corev1.PodConditionType) corev1.PodCon
 	return corev1.PodCondition{}
 }
 
+// podTrouble gives reasons and never messages, in which a container can put its secrets.
 func podTrouble(pod *corev1.Pod) string {
 	if scheduled := podCondition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
 		return scheduled.Reason
 	}
-	for _, container := range pod.Status.ContainerStatuses {
-		if waiting := container.State.Waiting; waiting != nil {
-			return waiting.Reason
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		exit := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
+		switch waiting := container.State.Waiting; {
+		case container.Ready:
+		case exit != nil:
+			return fmt.Sprintf("container %s ended with exit code %d, %s", container.Name, exit.ExitCode, exit.Reason)
+		case waiting != nil:
+			return fmt.Sprintf("container %s is in %s", container.Name, waiting.Reason)
 		}
 	}
-	return "Starting"
+	return "it is starting, or its port is not open"
 }
 
 // trimPod is a cache transform that keeps what this file reads.
@@ -71,9 +79,10 @@ func trimPod(cached any) (any, error) {
 		pod.ManagedFields = nil
 		pod.Spec = corev1.PodSpec{HostNetwork: pod.Spec.HostNetwork}
 		pod.Status = corev1.PodStatus{
-			PodIP:             pod.Status.PodIP,
-			Conditions:        pod.Status.Conditions,
-			ContainerStatuses: pod.Status.ContainerStatuses,
+			PodIP:                 pod.Status.PodIP,
+			Conditions:            pod.Status.Conditions,
+			InitContainerStatuses: pod.Status.InitContainerStatuses,
+			ContainerStatuses:     pod.Status.ContainerStatuses,
 		}
 	}
 	return cached, nil

@@ -1,5 +1,5 @@
-// Package controllers is the operator. It runs a gateway for each Tenant, and
-// reports the status of every resource.
+// Package controllers is the operator. It runs a gateway for each Tenant and a pod
+// for each hosted server, and reports the status of every resource.
 //
 // The unit of work is a namespace, because nothing in one can be judged alone:
 // Tenants compete for it, and a grant's status depends on its agents and servers.
@@ -78,6 +78,7 @@ func (p *pass) run(ctx context.Context) error {
 	}
 	if winner == nil {
 		p.gateways.Forget(p.namespace)
+		p.fail(p.removeHosted(ctx, nil))
 		unserved := unservedStatus(p.namespace, losers)
 		p.reportResources(ctx, resources, func(policy.Ref) *policy.Status { return unserved })
 		return nil
@@ -99,7 +100,8 @@ func (p *pass) serve(ctx context.Context, resources policy.Resources) error {
 	if resources.Secrets, err = p.readSecrets(ctx, resources, secrets); err != nil {
 		return err
 	}
-	inputs, err := catalogInputs(resources, secrets)
+	hosted := p.deployHosted(ctx, resources, gateway)
+	inputs, err := catalogInputs(resources, secrets, hosted)
 	if err != nil {
 		return err
 	}
@@ -114,6 +116,7 @@ func (p *pass) serve(ctx context.Context, resources policy.Resources) error {
 	// A Compiler's memo is not worth its memory for every tenant at once.
 	var compiler policy.Compiler
 	_, report := compiler.Compile(resources, view.Catalog, time.Now())
+	hosted.explain(report)
 	if !report.ChangesAt.IsZero() {
 		p.requeueIn(max(time.Until(report.ChangesAt), resumeInterval))
 	}

@@ -102,10 +102,10 @@ func (p *pass) readSecrets(ctx context.Context, resources policy.Resources, allo
 }
 
 // catalogInputs digests what makes a gateway check its servers again.
-func catalogInputs(resources policy.Resources, secrets allowedSecrets) (string, error) {
+func catalogInputs(resources policy.Resources, secrets allowedSecrets, hosted hostedServers) (string, error) {
 	generations := map[string]int64{string(resources.Tenant.UID): resources.Tenant.Generation}
 	for _, server := range resources.Servers {
 		generations[string(server.UID)] = server.Generation
 	}
-	return owned.Digest([]any{generations, secrets.inUse})
+	return owned.Digest([]any{generations, secrets.inUse, hosted.ready()})
 }

@@ -27,6 +27,8 @@ const (
 	reasonNamespaceTerminating = "NamespaceTerminating"
 	reasonGatewayAPIMissing    = "GatewayAPIMissing"
 	reasonGatewayUnavailable   = "GatewayUnavailable"
+	reasonPodUnavailable       = "PodUnavailable"
+	reasonVolumeUnavailable    = "VolumeUnavailable"
 	reasonNoTenant             = "NoTenant"
 )
 
@@ -128,7 +130,7 @@ func (p *pass) announce(object client.Object, before *metav1.Condition, outcome 
 		return
 	}
 	severity := corev1.EventTypeWarning
-	starting := outcome.Reason == policy.ReasonPending || before == nil && outcome.Reason == reasonGatewayUnavailable
+	starting := outcome.Reason == policy.ReasonPending || before == nil && (outcome.Reason == reasonGatewayUnavailable || outcome.Reason == reasonPodUnavailable)
 	if outcome.Ready() || starting {
 		severity = corev1.EventTypeNormal
 	}

@@ -28,6 +28,7 @@ type McpServer struct {
 // +kubebuilder:validation:XValidation:rule="[has(self.remote), has(self.hosted), has(self.openapi), has(self.sql)].exists_one(set, set)",message="set exactly one source: remote, hosted, openapi or sql"
 // +kubebuilder:validation:XValidation:rule="!has(self.sql) || !(has(self.headers) || has(self.caBundle) || has(self.sessions))",message="headers, caBundle and sessions do not apply to a sql source"
 // +kubebuilder:validation:XValidation:rule="!has(self.openapi) || !has(self.sessions)",message="sessions do not apply to an openapi source"
+// +kubebuilder:validation:XValidation:rule="!has(self.hosted) || !has(self.caBundle) && (!has(self.headers) || has(self.hosted.port))",message="caBundle does not apply to a hosted source, and headers only with the HTTP transport"
 type McpServerSpec struct {
 	// Remote is an MCP server that runs elsewhere.
 	// +optional
@@ -137,7 +138,8 @@ type Sessions struct {
 	// +optional
 	Mode SessionMode `json:"mode,omitempty"`
 
-	// MaxSessions caps the open sessions. At the cap, the one idle for longest is ended. Default: 1000.
+	// MaxSessions caps the open sessions. At the cap, the one idle for longest is ended.
+	// Default: 1000, and 32 for a hosted stdio server, whose sessions are processes.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=2147483647
 	// +optional

@@ -1,5 +1,5 @@
-// Package owned writes the objects that belong to a Tenant. It writes only when
-// one differs from what is wanted, and never touches one that is someone else's.
+// Package owned writes the objects that belong to a Tenant or an McpServer. It writes
+// only when one differs from what is wanted, and never touches one that is someone else's.
 package owned
 
 import (
@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/runtime/policy"
 )
 
 const (
@@ -23,24 +24,41 @@ const (
 	ManagedByLabel = "app.kubernetes.io/managed-by"
 	// TenantLabel holds the name of the Tenant that an object serves.
 	TenantLabel = "grantway.dev/tenant"
+	// ServerLabel is on a hosted server's objects and pods, and holds the name that the objects share.
+	ServerLabel = "grantway.dev/server"
 )
 
-// ForeignError says that an object that the tenant needs exists, and is someone else's.
+// ForeignError says that an object that an owner needs exists, and is someone else's.
 type ForeignError struct{ Kind, Name string }
 
 func (e *ForeignError) Error() string {
-	return fmt.Sprintf("%s %s exists and does not belong to this Tenant; rename or delete it", e.Kind, e.Name)
+	return fmt.Sprintf("%s %s exists and is someone else's; rename or delete it", e.Kind, e.Name)
 }
 
-// By reports whether an object is the tenant's. It goes by name, so that a
-// recreated Tenant gets back what its predecessor left.
-func By(tenant *v1alpha1.Tenant, object metav1.Object) bool {
-	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
-		kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)
-		return kind.Group == v1alpha1.GroupVersion.Group && kind.Kind == v1alpha1.KindTenant && owner.Name == tenant.Name
+// By reports whether an object is that of a Tenant or an McpServer. It goes by name,
+// so that a recreated owner gets back what its predecessor left.
+func By(owner client.Object, object metav1.Object) bool {
+	if _, isServer := owner.(*v1alpha1.McpServer); isServer {
+		return BySomeServer(object) && object.GetName() == policy.HostedName(owner.GetName())
+	}
+	if controller := metav1.GetControllerOfNoCopy(object); controller != nil {
+		return isKind(controller, v1alpha1.KindTenant) && controller.Name == owner.GetName()
 	}
 	labels := object.GetLabels()
-	return labels[ManagedByLabel] == Manager && labels[TenantLabel] == tenant.Name
+	return labels[ManagedByLabel] == Manager && labels[TenantLabel] == owner.GetName()
+}
+
+// BySomeServer reports whether an object was made for a hosted server, which may be gone.
+func BySomeServer(object metav1.Object) bool {
+	if controller := metav1.GetControllerOfNoCopy(object); controller != nil {
+		return isKind(controller, v1alpha1.KindMcpServer) && object.GetName() == policy.HostedName(controller.Name)
+	}
+	labels := object.GetLabels()
+	return labels[ManagedByLabel] == Manager && labels[ServerLabel] == object.GetName()
+}
+
+func isKind(reference *metav1.OwnerReference, kind string) bool {
+	return schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind).GroupKind() == v1alpha1.GroupVersion.WithKind(kind).GroupKind()
 }
 
 // Metadata returns an empty object into which a kind's metadata can be read.
@@ -60,7 +78,7 @@ type Keeper struct {
 }
 
 // Apply creates, updates or repairs an object by server-side apply, and returns its metadata.
-func (k *Keeper) Apply(ctx context.Context, tenant *v1alpha1.Tenant, object client.Object) (metav1.Object, error) {
+func (k *Keeper) Apply(ctx context.Context, owner, object client.Object) (metav1.Object, error) {
 	kind, err := k.Client.GroupVersionKindFor(object)
 	if err != nil {
 		return nil, err
@@ -81,7 +99,7 @@ func (k *Keeper) Apply(ctx context.Context, tenant *v1alpha1.Tenant, object clie
 	case apierrors.IsNotFound(err):
 	case err != nil:
 		return nil, fmt.Errorf("reading %s %s: %w", kind.Kind, key.Name, err)
-	case !By(tenant, existing):
+	case !By(owner, existing):
 		return nil, &ForeignError{kind.Kind, key.Name}
 	case wanted.holdsIn(existing):
 		return existing, nil
@@ -97,32 +115,37 @@ func (k *Keeper) Apply(ctx context.Context, tenant *v1alpha1.Tenant, object clie
 	if err := k.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(wanted.Unstructured), options...); err != nil {
 		return nil, fmt.Errorf("applying %s %s: %w", kind.Kind, key.Name, err)
 	}
-	k.record(tenant, wanted.Unstructured, action)
+	k.record(owner, wanted.Unstructured, action)
 	return wanted.Unstructured, nil
 }
 
-// Remove deletes an object if it exists and is the tenant's.
-func (k *Keeper) Remove(ctx context.Context, tenant *v1alpha1.Tenant, kind schema.GroupVersionKind, key client.ObjectKey) error {
+// Remove deletes an object if it exists and is the owner's.
+func (k *Keeper) Remove(ctx context.Context, owner client.Object, kind schema.GroupVersionKind, key client.ObjectKey) error {
 	object := Metadata(kind)
-	if err := k.Client.Get(ctx, key, object); err != nil {
+	if err := k.Client.Get(ctx, key, object); err != nil || !By(owner, object) {
 		return client.IgnoreNotFound(err)
 	}
-	if !By(tenant, object) || object.DeletionTimestamp != nil {
+	return k.Delete(ctx, owner, object)
+}
+
+// Delete deletes the very object that was read, and records it in an Event regarding another, or itself.
+func (k *Keeper) Delete(ctx context.Context, regarding client.Object, object *metav1.PartialObjectMetadata) error {
+	if object.DeletionTimestamp != nil {
 		return nil
 	}
 	switch err := k.Client.Delete(ctx, object, client.Preconditions{UID: &object.UID}); {
 	case apierrors.IsNotFound(err), apierrors.IsConflict(err): // The cache is behind.
 	case err != nil:
-		return fmt.Errorf("deleting %s %s: %w", kind.Kind, key.Name, err)
+		return fmt.Errorf("deleting %s %s: %w", object.Kind, object.Name, err)
 	default:
-		k.record(tenant, object, "Deleted")
+		k.record(regarding, object, "Deleted")
 	}
 	return nil
 }
 
 // Create makes an object that is written once and never applied. If it exists,
 // it is read into existing instead, whoever owns it, and created is false.
-func (k *Keeper) Create(ctx context.Context, tenant *v1alpha1.Tenant, object, existing client.Object) (created bool, err error) {
+func (k *Keeper) Create(ctx context.Context, owner, object, existing client.Object) (created bool, err error) {
 	kind, err := k.Client.GroupVersionKindFor(object)
 	if err != nil {
 		return false, err
@@ -138,11 +161,11 @@ func (k *Keeper) Create(ctx context.Context, tenant *v1alpha1.Tenant, object, ex
 		return false, fmt.Errorf("creating %s %s: %w", kind.Kind, key.Name, err)
 	}
 	object.GetObjectKind().SetGroupVersionKind(kind)
-	k.record(tenant, object, "Created")
+	k.record(owner, object, "Created")
 	return true, nil
 }
 
-func (k *Keeper) record(tenant *v1alpha1.Tenant, object client.Object, action string) {
+func (k *Keeper) record(owner, object client.Object, action string) {
 	kind := object.GetObjectKind().GroupVersionKind().Kind
-	k.Events.Eventf(tenant, object, corev1.EventTypeNormal, action, "Reconcile", "%s %s %s", action, kind, object.GetName())
+	k.Events.Eventf(owner, object, corev1.EventTypeNormal, action, "Reconcile", "%s %s %s", action, kind, object.GetName())
 }

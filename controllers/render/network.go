@@ -29,15 +29,14 @@ func WantsHTTPRoute(tenant *v1alpha1.Tenant) bool {
 
 // Service exposes the gateway's public port alone.
 func Service(tenant *v1alpha1.Tenant) *corev1.Service {
-	return &corev1.Service{
-		ObjectMeta: namespacedMeta(tenant, GatewayName),
-		Spec: corev1.ServiceSpec{
-			Type:     corev1.ServiceTypeClusterIP,
-			Selector: PodSelector(tenant),
-			Ports: []corev1.ServicePort{
-				{Name: "http", Port: servicePort, TargetPort: intstr.FromString("http"), Protocol: corev1.ProtocolTCP},
-			},
-		},
+	return &corev1.Service{ObjectMeta: namespacedMeta(tenant, GatewayName), Spec: serviceSpec(PodSelector(tenant), intstr.FromString("http"))}
+}
+
+func serviceSpec(selector map[string]string, target intstr.IntOrString) corev1.ServiceSpec {
+	return corev1.ServiceSpec{
+		Type:     corev1.ServiceTypeClusterIP,
+		Selector: selector,
+		Ports:    []corev1.ServicePort{{Name: "http", Port: servicePort, TargetPort: target, Protocol: corev1.ProtocolTCP}},
 	}
 }
 

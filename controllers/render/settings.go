@@ -1,4 +1,4 @@
-// Package render turns a Tenant into the objects that run its gateway. It does no I/O.
+// Package render turns a Tenant and its hosted servers into the objects that run them. It does no I/O.
 package render
 
 import (

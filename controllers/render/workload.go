@@ -73,20 +73,51 @@ func (s *Settings) Deployment(tenant *v1alpha1.Tenant, adminSecret types.UID) (*
 	if err != nil {
 		return nil, err
 	}
+	// The SQLite store has one writer.
+	return singlePod(namespacedMeta(tenant, GatewayName), PodSelector(tenant), revision, pod), nil
+}
+
+// singlePod returns a Deployment whose pods never overlap, and for which any count but one is drift.
+func singlePod(meta metav1.ObjectMeta, selector map[string]string, revision string, pod corev1.PodSpec) *appsv1.Deployment {
 	return &appsv1.Deployment{
-		ObjectMeta: namespacedMeta(tenant, GatewayName),
+		ObjectMeta: meta,
 		Spec: appsv1.DeploymentSpec{
-			// The SQLite store has one writer, so any other count is drift, and pods never overlap.
 			Replicas:             new(int32(1)),
 			Strategy:             appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType},
 			RevisionHistoryLimit: new(int32(1)),
-			Selector:             &metav1.LabelSelector{MatchLabels: PodSelector(tenant)},
+			Selector:             &metav1.LabelSelector{MatchLabels: selector},
 			Template: corev1.PodTemplateSpec{
-				ObjectMeta: metav1.ObjectMeta{Labels: labels(tenant), Annotations: map[string]string{RevisionAnnotation: revision}},
+				ObjectMeta: metav1.ObjectMeta{Labels: meta.Labels, Annotations: map[string]string{RevisionAnnotation: revision}},
 				Spec:       pod,
 			},
 		},
-	}, nil
+	}
+}
+
+// restrictedPod and restrictedContainer together pass Pod Security's restricted level.
+func restrictedPod(id int64) *corev1.PodSecurityContext {
+	return &corev1.PodSecurityContext{
+		RunAsNonRoot:   new(true),
+		RunAsUser:      new(id),
+		RunAsGroup:     new(id),
+		FSGroup:        new(id),
+		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+}
+
+func restrictedContainer() *corev1.SecurityContext {
+	return &corev1.SecurityContext{
+		AllowPrivilegeEscalation: new(false),
+		ReadOnlyRootFilesystem:   new(true),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+	}
+}
+
+func localReferences(names []string) (references []corev1.LocalObjectReference) {
+	for _, name := range names {
+		references = append(references, corev1.LocalObjectReference{Name: name})
+	}
+	return references
 }
 
 func (s *Settings) gatewayPod(tenant *v1alpha1.Tenant) (corev1.PodSpec, error) {
@@ -99,14 +130,9 @@ func (s *Settings) gatewayPod(tenant *v1alpha1.Tenant) (corev1.PodSpec, error) {
 		AutomountServiceAccountToken:  new(true),
 		EnableServiceLinks:            new(false),
 		TerminationGracePeriodSeconds: new(int64(30)), // The gateway drains for up to 20 s.
-		SecurityContext: &corev1.PodSecurityContext{
-			RunAsNonRoot:   new(true),
-			RunAsUser:      new(nonRootID),
-			RunAsGroup:     new(nonRootID),
-			FSGroup:        new(nonRootID),
-			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-		},
-		Containers: []corev1.Container{container},
+		SecurityContext:               restrictedPod(nonRootID),
+		ImagePullSecrets:              localReferences(s.ImagePullSecrets),
+		Containers:                    []corev1.Container{container},
 		Volumes: []corev1.Volume{
 			{Name: "data", VolumeSource: corev1.VolumeSource{
 				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: VolumeName(tenant)},
@@ -114,9 +140,6 @@ func (s *Settings) gatewayPod(tenant *v1alpha1.Tenant) (corev1.PodSpec, error) {
 			{Name: "admin", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: v1alpha1.AdminSecretName}}},
 			{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
 		},
-	}
-	for _, name := range s.ImagePullSecrets {
-		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
 	}
 	return pod, nil
 }
@@ -160,11 +183,7 @@ func (s *Settings) gatewayContainer(tenant *v1alpha1.Tenant) (corev1.Container, 
 			{Name: "admin", MountPath: adminDir, ReadOnly: true},
 			{Name: "tmp", MountPath: "/tmp"},
 		},
-		SecurityContext: &corev1.SecurityContext{
-			AllowPrivilegeEscalation: new(false),
-			ReadOnlyRootFilesystem:   new(true),
-			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-		},
+		SecurityContext: restrictedContainer(),
 	}, nil
 }
 

@@ -42,10 +42,8 @@ func NewPolicy(inCluster bool) *Policy { return &Policy{inCluster: inCluster} }
 
 // Allow opens an address, a CIDR or a host name, in which a leading "*." matches subdomains.
 func (p *Policy) Allow(entry string) {
-	if cidr, err := netip.ParsePrefix(entry); err == nil {
+	if cidr, ok := ParseRange(entry); ok {
 		p.ranges = append(p.ranges, cidr)
-	} else if addr, err := netip.ParseAddr(entry); err == nil {
-		p.ranges = append(p.ranges, netip.PrefixFrom(addr, addr.BitLen()))
 	} else {
 		p.hosts = append(p.hosts, entry)
 	}
