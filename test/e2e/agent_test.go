@@ -29,8 +29,9 @@ type agent struct{ tenant, token string }
 type receipt struct {
 	Text, Namespace, Caller, Grant, Authorization string
 
-	Calls   map[string]int
-	Reached bool
+	Calls             map[string]int
+	Env               []string
+	Reached, Writable bool
 }
 
 // refusal is an error of the gateway's dictionary.

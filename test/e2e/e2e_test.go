@@ -40,6 +40,8 @@ func TestEndToEnd(t *testing.T) {
 	t.Run("a call needs both a scope and a grant", s.needsScopeAndGrant)
 	t.Run("tenants are apart", s.tenantsAreApart)
 	t.Run("the ops port is closed to other pods", s.opsPortIsClosed)
+	t.Run("an OpenAPI service becomes tools", s.openAPIServiceBecomesTools)
+	t.Run("hosted servers", s.hostedServers)
 	t.Run("a deleted grant stops traffic", s.deletedGrantStopsTraffic)
 	t.Run("a deleted grant stops traffic without the operator", func(t *testing.T) {
 		s.scaleOperator(t, 0)

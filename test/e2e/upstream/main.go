@@ -1,13 +1,16 @@
 // Command upstream is the MCP server that the end-to-end tests put behind a gateway.
+// It serves HTTP, with an OpenAPI service beside MCP, or with the argument stdio its standard streams.
 package main
 
 import (
 	"context"
+	"encoding/json"
 	"log"
 	"maps"
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,6 +30,8 @@ type receipt struct {
 	Authorization string         `json:"authorization"`
 	Calls         map[string]int `json:"calls"` // so far, by tool
 	Reached       bool           `json:"reached"`
+	Env           []string       `json:"env"`
+	Writable      bool           `json:"writable"` // /tmp and the home folder
 }
 
 type upstream struct {
@@ -40,7 +45,10 @@ func (u *upstream) call(_ context.Context, request *mcp.CallToolRequest, args ar
 	calls := maps.Clone(u.calls)
 	u.mu.Unlock()
 
-	header := request.Extra.Header
+	var header http.Header
+	if request.Extra != nil {
+		header = request.Extra.Header
+	}
 	return nil, receipt{
 		Text:          args.Text,
 		Namespace:     os.Getenv("NAMESPACE"),
@@ -49,6 +57,8 @@ func (u *upstream) call(_ context.Context, request *mcp.CallToolRequest, args ar
 		Authorization: header.Get("Authorization"),
 		Calls:         calls,
 		Reached:       request.Params.Name == "reach" && reachable(args.Text),
+		Env:           os.Environ(),
+		Writable:      os.WriteFile("/tmp/probe", nil, 0o600) == nil && os.WriteFile(os.Getenv("HOME")+"/probe", nil, 0o600) == nil,
 	}, nil
 }
 
@@ -58,12 +68,28 @@ func reachable(address string) bool {
 	return err == nil && conn.Close() == nil
 }
 
+const document = `{"openapi": "3.1.0", "info": {"title": "greeter", "version": "1"}, "paths": {"/greetings/{text}": {"get": {
+	"operationId": "greet",
+	"parameters": [{"name": "text", "in": "path", "required": true, "schema": {"type": "string"}}],
+	"responses": {"200": {"description": "A receipt."}}}}}}`
+
+func greet(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(receipt{Text: r.PathValue("text"), Namespace: os.Getenv("NAMESPACE"), Caller: r.Header.Get("Grantway-Caller")})
+}
+
 func main() {
 	u := &upstream{calls: map[string]int{}}
 	server := mcp.NewServer(&mcp.Implementation{Name: "upstream", Version: "1"}, nil)
 	for _, name := range []string{"echo", "erase", "limited", "reach", "stats", "write"} {
 		mcp.AddTool(server, &mcp.Tool{Name: name, Description: "Returns a receipt for the call."}, u.call)
 	}
-	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
-	log.Fatal(http.ListenAndServe(":8080", handler))
+	if slices.Contains(os.Args, "stdio") {
+		_ = server.Run(context.Background(), &mcp.StdioTransport{})
+		return
+	}
+	http.Handle("/mcp", mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	http.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(document)) })
+	http.HandleFunc("GET /greetings/{text}", greet)
+	log.Fatal(http.ListenAndServe(":8080", nil))
 }
