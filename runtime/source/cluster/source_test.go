@@ -30,6 +30,7 @@ func TestSource(t *testing.T) {
 		"nothing is published without a first sync":  nothingIsPublishedWithoutFirstSync,
 		"a watch that ends is opened again":          endedWatchIsOpenedAgain,
 		"a thousand Secrets":                         thousandSecrets,
+		"a named ConfigMap is followed":              namedConfigMapIsFollowed,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, newFixture(t, server)) })
 	}
@@ -293,5 +294,20 @@ func thousandSecrets(t *testing.T, f *fixture) {
 	f.awaitContact()
 	if got := len(f.history()[0].Secrets); got != len(names) {
 		t.Errorf("the first publish has %d Secrets, want %d", got, len(names))
+	}
+}
+
+func namedConfigMapIsFollowed(t *testing.T, f *fixture) {
+	document := &corev1.ConfigMap{ObjectMeta: f.meta("api"), Data: map[string]string{"k": "first"}}
+	source := &v1alpha1.OpenAPISource{ConfigMapKeyRef: &v1alpha1.ConfigMapKeyRef{Name: "api", Key: "k"}}
+	f.create(document, &corev1.ConfigMap{ObjectMeta: f.meta("unnamed")},
+		&v1alpha1.McpServer{ObjectMeta: f.meta("pets"), Spec: v1alpha1.McpServerSpec{OpenAPI: source}})
+	f.start()
+	f.await("the document is read", func(r policy.Resources) bool { return r.ConfigMaps["api"]["k"] == "first" })
+	document.Data["k"] = "second"
+	f.update(document)
+	latest := f.await("the edit is read", func(r policy.Resources) bool { return r.ConfigMaps["api"]["k"] == "second" })
+	if len(latest.ConfigMaps) != 1 {
+		t.Errorf("want only the named ConfigMap, got %v", latest.ConfigMaps)
 	}
 }
