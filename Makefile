@@ -19,7 +19,7 @@ build: ## Build the CLI, the gateway and the operator into bin/
 
 .PHONY: test
 test: ## Run the unit, property and API-server tests
-	assets=$$(hack/envtest-assets.sh); KUBEBUILDER_ASSETS=$$assets go test ./...
+	assets=$$(hack/envtest-assets.sh); postgres=$$(hack/postgres-bin.sh); KUBEBUILDER_ASSETS=$$assets POSTGRES_BIN=$$postgres go test ./...
 
 .PHONY: vet
 vet: ## Run go vet, the end-to-end tests included
