@@ -26,7 +26,7 @@ const (
 	// HeaderParty is equal on two requests only if they may see each other's state.
 	// The gateway's own requests have none.
 	HeaderParty = "Grantway-Party"
-	// HeaderOnce, if present, says that the party will make no other request.
+	// HeaderOnce says by its presence that the party will make no other request.
 	HeaderOnce = "Grantway-Once"
 
 	// TroublePath answers with why the server last failed, as text without secrets, or with nothing.

@@ -24,9 +24,11 @@ type slot struct {
 	own bool
 
 	// The pool's mutex guards the rest.
-	users    int
-	lastUsed time.Time
-	expiry   *time.Timer
+	users int
+	// listeners are those of the users that only wait for changes. They keep a process from expiry, and not from eviction.
+	listeners int
+	lastUsed  time.Time
+	expiry    *time.Timer
 }
 
 // pool starts processes, bounds them and ends the idle ones. It does not count
@@ -83,6 +85,18 @@ func (p *pool) release(s *slot) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s.users, s.lastUsed = s.users-1, time.Now()
+}
+
+// listen counts a user as a listener for as long as wait runs.
+func (p *pool) listen(s *slot, wait func()) {
+	count := func(change int) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		s.listeners += change
+	}
+	count(1)
+	defer count(-1)
+	wait()
 }
 
 // retire ends a process.
@@ -193,7 +207,7 @@ func (p *pool) roomFor(own bool) (longestIdle *slot, err error) {
 		if s.own != own {
 			continue
 		}
-		if room--; s.users == 0 && (longestIdle == nil || s.lastUsed.Before(longestIdle.lastUsed)) {
+		if room--; s.users == s.listeners && (longestIdle == nil || s.lastUsed.Before(longestIdle.lastUsed)) {
 			longestIdle = s
 		}
 	}

@@ -128,7 +128,7 @@ func (s *Stdio) serveSession(w http.ResponseWriter, r *http.Request, session str
 	defer s.pool.release(held)
 	switch {
 	case r.Method == http.MethodGet:
-		streamChanges(w, r, held.changes)
+		s.pool.listen(held, func() { streamChanges(w, r, held.changes) })
 	case r.Method == http.MethodDelete:
 		s.pool.retire(held)
 		w.WriteHeader(http.StatusNoContent)

@@ -147,7 +147,9 @@ func TestChangesGoToTheirStream(t *testing.T) {
 }
 
 func TestStrayOutputIsLoggedWithoutSecrets(t *testing.T) {
-	f := start(t, "refuses", func(options *bridge.Options) { options.Secrets = []string{"hunter2", "hunter2-long", "first-row\nsecond\"row"} })
+	f := start(t, "refuses", func(options *bridge.Options) {
+		options.Secrets = []string{"hunter2", "hunter2-long", "first-row\nsecond\"row"}
+	})
 	session := f.as("a").initialize()
 	session.call(script{
 		Stdout: []string{"Listening with hunter2", "", "[1]", "{broken", `{"id":$ID,"result":"a log line"}`, `{"jsonrpc":"2.0","id":99,"result":{}}`},
@@ -221,6 +223,7 @@ func TestProcessesAreBounded(t *testing.T) {
 	f := start(t, "refuses", func(options *bridge.Options) { options.MaxProcesses = 2 })
 	own, a, b := f.initialize(), f.as("a").initialize(), f.as("b").initialize()
 	evicted := b.receipt().PID
+	b.send(http.MethodGet, "").expect(http.StatusOK) // a stream alone is no reason to stay
 	a.hold(script{})
 	c := f.as("c").initialize()
 	awaitExit(t, evicted)
