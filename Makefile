@@ -14,20 +14,39 @@ help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 18
 
 .PHONY: build
-build: ## Build the CLI, the gateway and the operator into bin/
+build: ## Build the CLI, the gateway, the bridge and the operator into bin/
 	go build -o $(BIN)/ ./cmd/...
 
 .PHONY: test
 test: ## Run the unit, property and API-server tests
 	assets=$$(hack/envtest-assets.sh); postgres=$$(hack/postgres-bin.sh); KUBEBUILDER_ASSETS=$$assets POSTGRES_BIN=$$postgres go test ./...
 
+.PHONY: conformance
+conformance: test/peers/node_modules ## Run MCP's official suite, and check replies against the schemas in MCP_SCHEMAS
+	$(if $(MCP_SCHEMAS),,$(error set MCP_SCHEMAS to a folder with MCP's official schemas, named <revision>.json))
+	go build -o $(BIN)/conformance-fixture github.com/modelcontextprotocol/go-sdk/conformance/everything-server
+	PATH=$(BIN):$$PATH go test -tags conformance -count=1 -v ./test/conformance -args -schemas '$(abspath $(MCP_SCHEMAS))' \
+		-suite '$(CURDIR)/test/peers/node_modules/.bin/conformance' -fixture '$(BIN)/conformance-fixture'
+
+.PHONY: peers
+peers: test/peers/node_modules ## Have the official clients call the official stdio servers through a gateway
+	go build -o $(BIN)/ ./cmd/grantway
+	PATH=$(BIN):$$PATH npm --prefix test/peers test
+
+.PHONY: bench
+bench: ## Measure CPU time per call beside nginx; needs Linux, two cores and nginx
+	CGO_ENABLED=0 go build -o $(BIN)/ ./cmd/grantway ./hack/bench
+	PATH=$$PATH:/usr/sbin taskset -c 1 $(BIN)/bench -gateway $(BIN)/grantway -core 0 $(BENCH_FLAGS)
+	go test -p 1 -run '^$$' -bench 'ThousandOperations|Stdio' ./runtime/backend/openapi ./runtime/backend/hosted
+
 .PHONY: vet
-vet: ## Run go vet, the end-to-end tests included
-	go vet -tags e2e ./...
+vet: ## Run go vet, on tests of every kind too
+	go vet -tags e2e,conformance ./...
 
 .PHONY: lint
-lint: $(BIN)/golangci-lint $(BIN)/shellcheck $(BIN)/helm ## Lint Go in every module, shell scripts and the chart
+lint: $(BIN)/golangci-lint $(BIN)/shellcheck $(BIN)/helm test/peers/node_modules ## Lint Go in every module, TypeScript, shell scripts and the chart
 	for module in go.mod hack/*/go.mod; do (cd $$(dirname $$module) && $(BIN)/golangci-lint run ./...); done
+	PATH=$(BIN):$$PATH npm --prefix test/peers run lint
 	$(BIN)/shellcheck .ci/run $$(find hack -name '*.sh')
 	$(BIN)/helm lint --strict charts/grantway --set image.repository=grantway
 
@@ -72,5 +91,9 @@ $(BIN)/crd-ref-docs: hack/tools/go.mod
 $(BIN)/image: hack/tools/go.mod hack/tools/image/main.go
 	GOOS= GOARCH= go -C hack/tools build -o $@ ./image
 
-$(BIN)/golangci-lint $(BIN)/helm $(BIN)/shellcheck: hack/install-tool.sh
+test/peers/node_modules: test/peers/package.json test/peers/package-lock.json | $(BIN)/node $(BIN)/npm
+	PATH=$(BIN):$$PATH npm --prefix test/peers ci
+	touch $@
+
+$(BIN)/golangci-lint $(BIN)/helm $(BIN)/node $(BIN)/npm $(BIN)/shellcheck: hack/install-tool.sh
 	hack/install-tool.sh $(@F)
