@@ -32,8 +32,9 @@ const (
 	// TroublePath answers with why the server last failed, as text without secrets, or with nothing.
 	TroublePath = "/.grantway/trouble"
 
-	// statusNotStarted says that the server can't be had. As a 4xx, it tells the gateway that nothing ran.
-	statusNotStarted = http.StatusFailedDependency
+	// statusNotStarted says that the server is busy or can't be had. It is a status
+	// that the gateway takes to mean that nothing ran, and that says nothing of an era.
+	statusNotStarted = http.StatusTooManyRequests
 )
 
 // Credential derives what admits a gateway to one of its servers, and to no other.

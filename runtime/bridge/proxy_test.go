@@ -34,7 +34,7 @@ func TestProxy(t *testing.T) {
 	}
 
 	server.Close()
-	eventually(t, "the gateway hears that nothing ran", func() bool { return gateway.post("").status == http.StatusFailedDependency })
+	eventually(t, "the gateway hears that nothing ran", func() bool { return gateway.post("").status == http.StatusTooManyRequests })
 	if got := proxy.Trouble(); !strings.Contains(got, "spec.hosted.port") {
 		t.Errorf("the trouble is %q", got)
 	}

@@ -82,8 +82,6 @@ func (s *Stdio) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case err == nil:
 	case errors.Is(err, errGone):
 		http.Error(w, err.Error(), http.StatusNotFound)
-	case errors.Is(err, errBusy):
-		http.Error(w, err.Error(), http.StatusTooManyRequests)
 	default:
 		http.Error(w, err.Error(), statusNotStarted)
 	}
@@ -111,6 +109,11 @@ func (s *Stdio) openSession(w http.ResponseWriter, r *http.Request, initialize m
 	if outcome == refused {
 		s.era.Store(nil) // the program may have been replaced
 	}
+	return withoutSession(err)
+}
+
+// withoutSession is for a request that names no session, where a 404 would not say that nothing ran.
+func withoutSession(err error) error {
 	if errors.Is(err, errGone) {
 		return errNotStarted
 	}
@@ -170,7 +173,7 @@ func (s *Stdio) serveModern(w http.ResponseWriter, r *http.Request, request mess
 	if outcome == refused && request.method == methodDiscover {
 		s.era.Store(nil) // the program may have been replaced
 	}
-	return err
+	return withoutSession(err)
 }
 
 // relay runs one request, and answers it unless there is an error.

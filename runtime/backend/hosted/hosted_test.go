@@ -1,8 +1,10 @@
 package hosted_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -123,6 +125,22 @@ func TestADeadChildIsReplacedAndItsCallNotRepeated(t *testing.T) {
 		if g.Stop(); strings.Count(g.Output.String(), "crashing") != 1 {
 			t.Error("the call did not run exactly once")
 		}
+	})
+}
+
+func TestACallThatGetsNoProcessHasNotRun(t *testing.T) {
+	inBothEras(t, func(t *testing.T, revision string) {
+		server, program := child(revision, "", "access: Public"), filepath.Join(t.TempDir(), "program")
+		target, err := os.Executable()
+		if err := errors.Join(err, os.Symlink(target, program)); err != nil {
+			t.Fatal(err)
+		}
+		g := gatewaytest.Start(t, strings.Replace(server, os.Args[0], program, 1))
+		selfOf(t, g.As(""))
+		if err := os.Remove(program); err != nil {
+			t.Fatal(err)
+		}
+		g.As("").Call(t, "child_self", "{}").Expect(t, "upstream_unavailable", "Nothing ran")
 	})
 }
 
