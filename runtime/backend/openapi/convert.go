@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -109,7 +111,22 @@ func convert(ctx context.Context, text []byte, source *policy.Source) (_ *api, e
 			break
 		}
 	}
+	for _, tool := range a.listing.Tools {
+		if o := a.operations[object(tool).Text("name")]; o != nil {
+			o.digest = sync.OnceValue(func() string { return digestOf(tool) })
+		}
+	}
+	maps.DeleteFunc(a.operations, func(_ string, o *operation) bool { return o.digest == nil })
 	return a, err
+}
+
+// digestOf returns "" for a tool that the catalog will withhold.
+func digestOf(tool jsontext.Value) string {
+	definition, err := tooldef.Parse(tool)
+	if err != nil {
+		return ""
+	}
+	return definition.Digest
 }
 
 // entries returns the operations in the document's order, each with a name of its own.

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -16,6 +17,12 @@ import (
 const (
 	maxDocumentBytes = 32 << 20
 	maxRefHops       = 32
+	// maxResolvedBytes bounds the reading that references cause, since each reads its target anew.
+	maxResolvedBytes = 256 << 20
+
+	// A value takes far more memory than its text, and in the YAML parser most.
+	maxJSONValues = 4 << 20
+	maxYAMLValues = 1 << 20
 )
 
 var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
@@ -25,14 +32,23 @@ type document struct {
 	rawjson.Object
 	text jsontext.Value
 	is30 bool
+	// resolved counts towards maxResolvedBytes.
+	resolved int
 	// children indexes the objects and arrays that references have passed through, by pointer.
 	children map[string]map[string]jsontext.Value
 }
 
 func parseDocument(text []byte) (*document, error) {
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	values := estimateValues(text)
+	if values > maxJSONValues {
+		return nil, fmt.Errorf("it holds more than %d values", maxJSONValues)
+	}
 	root, err := rawjson.ParseObject(text)
 	if err != nil {
+		if values > maxYAMLValues {
+			return nil, fmt.Errorf("it is not JSON, and YAML may hold only %d values", maxYAMLValues)
+		}
 		if text, err = yamlToJSON(text); err != nil {
 			return nil, err
 		}
@@ -52,6 +68,21 @@ func parseDocument(text []byte) (*document, error) {
 	default:
 		return nil, fmt.Errorf("it is OpenAPI %.10q, and only 3.0 and 3.1 are read", version)
 	}
+}
+
+// estimateValues counts the characters that can start a value in JSON or YAML, those in strings too.
+func estimateValues(text []byte) (count int) {
+	for i, b := range text {
+		switch b {
+		case ',', '[', '{':
+			count++
+		case ':', '-', '?':
+			if i+1 < len(text) && (text[i+1] <= ' ' || text[i+1] >= utf8.RuneSelf) { // white space, some of which is not ASCII
+				count++
+			}
+		}
+	}
+	return count
 }
 
 // object returns a value's members, or none if it is not an object.
@@ -108,6 +139,9 @@ func (d *document) resolve(value jsontext.Value) (rawjson.Object, error) {
 		target, err := d.lookup(ref)
 		if err != nil {
 			return nil, err
+		}
+		if d.resolved += len(target); d.resolved > maxResolvedBytes {
+			return nil, fmt.Errorf("the document's $refs stand for more than %d MiB", maxResolvedBytes>>20)
 		}
 		beside := members
 		beside.Delete("$ref")

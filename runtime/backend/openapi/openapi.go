@@ -22,8 +22,6 @@ import (
 	"github.com/grantway/grantway/runtime/upstream"
 )
 
-const maxRedirects = 3
-
 // Server is the backend of an openapi source.
 type Server struct {
 	source  *policy.Source
@@ -94,16 +92,17 @@ func (s *Server) Call(ctx context.Context, call *backend.Call) (*backend.Result,
 	}
 	current := s.current.Load()
 	operation := current.operations[call.Tool.Name]
-	if operation == nil {
-		return nil, fmt.Errorf("%w: the document no longer has this operation", backend.ErrNotRun)
+	// The document may be newer than the definition that was pinned, and that the arguments were checked against.
+	if operation == nil || operation.digest() != call.Tool.Digest {
+		return nil, fmt.Errorf("%w: the operation has changed since it was listed", backend.ErrNotRun)
 	}
 	req, err := operation.request(object(call.Arguments.Raw), current.routes)
 	if err != nil {
-		return nil, fault.New(fault.InvalidArguments, "Nothing ran: %v.", err)
+		return nil, fault.New(fault.InvalidArguments, "Nothing ran: %v.", err).Because(backend.ErrNotRun)
 	}
 	call.SetHeaders(req.setHeader)
 
-	reply, err := send(ctx, s.client, req)
+	reply, err := send(ctx, s.client, req, func(target string) bool { return operation.mayFollow(target, current.routes) })
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +166,7 @@ func (s *Server) read(ctx context.Context) (text []byte, etag string, _ error) {
 	if s.last.etag != "" {
 		req.setHeader("If-None-Match", s.last.etag)
 	}
-	reply, err := send(ctx, s.documents, req)
+	reply, err := send(ctx, s.documents, req, func(string) bool { return true })
 	if err != nil {
 		return nil, "", fmt.Errorf("fetching the document: %w", err)
 	}
@@ -175,7 +174,7 @@ func (s *Server) read(ctx context.Context) (text []byte, etag string, _ error) {
 	switch status := reply.Status(); {
 	case status == http.StatusNotModified && s.last.etag != "":
 		return nil, "", errNotModified
-	case isRedirect(status):
+	case isRedirect(status), isRepeat(status):
 		return nil, "", errors.New("the document's URL redirects to another origin, or too often; put the final URL in spec.openapi.url")
 	case status != http.StatusOK:
 		return nil, "", fmt.Errorf("the document's URL answered HTTP %d", status)
@@ -187,33 +186,4 @@ func (s *Server) read(ctx context.Context) (text []byte, etag string, _ error) {
 		return nil, "", fmt.Errorf("fetching the document: %w", err)
 	}
 	return buffer.Bytes, reply.Header("ETag"), nil
-}
-
-// send returns a reply that must be closed. It follows a GET's redirects within the origin.
-func send(ctx context.Context, client *upstream.Client, req *request) (*upstream.Exchange, error) {
-	for target, redirects := req.target, 0; ; redirects++ {
-		exchange := client.NewExchange(req.method, target)
-		for _, header := range req.headers {
-			exchange.SetHeader(header.key, header.text)
-		}
-		if err := exchange.Send(ctx, req.body); err != nil {
-			exchange.Close()
-			return nil, err
-		}
-		location := exchange.Header("Location")
-		if req.method != http.MethodGet || !isRedirect(exchange.Status()) || location == "" || redirects == maxRedirects {
-			return exchange, nil
-		}
-		next, elsewhere := client.Resolve(target, location)
-		if elsewhere != nil {
-			return exchange, nil //nolint:nilerr // The redirect is the reply.
-		}
-		exchange.Close()
-		target = next
-	}
-}
-
-// isRedirect leaves out 307 and 308, which the exchange follows itself.
-func isRedirect(status int) bool {
-	return status == http.StatusMovedPermanently || status == http.StatusFound || status == http.StatusSeeOther
 }

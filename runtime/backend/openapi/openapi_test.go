@@ -89,11 +89,54 @@ func inConfigMap(text string) *policy.Source {
 	return &policy.Source{OpenAPI: &policy.OpenAPI{OpenAPISource: &v1alpha1.OpenAPISource{}, Document: text}}
 }
 
+const withServer = "openapi: 3.1.0\nservers: [{url: 'https://api.example.com'}]\n"
+
 func TestAnUnusableDocumentSaysWhy(t *testing.T) {
-	for text, want := range map[string]string{`swagger: "2.0"`: "Swagger 2.0", "a: &a [*a]": "anchors", "<html>": "not an OpenAPI", document: "baseURL"} {
-		if faults, _ := openapi.Check(t.Context(), inConfigMap(text)); !strings.Contains(fmt.Sprint(faults), want) {
+	for text, want := range map[string]string{
+		`swagger: "2.0"`: "Swagger 2.0",
+		"openapi: 4.0.0": "only 3.0 and 3.1",
+		"a: &a [*a]":     "anchors",
+		"<html>":         "not an OpenAPI",
+		`{"openapi":`:    "neither JSON nor YAML",
+		"# nothing":      "empty",
+		withServer:       "no operations",
+		document:         "baseURL",
+		onePath + "servers: [{url: //api.example.com}]": "baseURL",
+		"[" + strings.Repeat("1,", 4<<20) + "1]":        "more than 4194304 values",
+		strings.Repeat("- 1\n", 1<<20+1):                "YAML may hold only",
+	} {
+		faults, _ := openapi.Check(t.Context(), inConfigMap(text))
+		if len(faults) != 1 || faults[0].Field != "spec.openapi.configMapKeyRef" || !strings.Contains(faults[0].Message, want) {
 			t.Errorf("%.20q: want %q, got %v", text, want, faults)
 		}
+	}
+}
+
+func TestABadOperationIsAWarningThatSaysWhy(t *testing.T) {
+	for operation, want := range map[string]string{
+		"trace: {}": `"trace_b" is withheld: TRACE`,
+		"get: {parameters: [{$ref: '#/nowhere'}]}":                                 "points to nothing",
+		"get: {parameters: [{$ref: 'https://example.com/p'}]}":                     "is not fetched",
+		"get: {parameters: [{name: c, in: cookie, required: true}]}":               "set Cookie in spec.headers",
+		"get: {parameters: [{name: q, in: query, style: label}]}":                  "does not apply in the query",
+		"get: {parameters: [{name: q, in: query, schema: {type: file}}]}":          "inputSchema",
+		"get: {parameters: [{name: " + strings.Repeat("q", 257) + ", in: query}]}": "longer than 256 bytes",
+		"put: {requestBody: {required: true, content: {text/csv: {}}}}":            "only JSON and forms",
+	} {
+		faults, warnings := openapi.Check(t.Context(), inConfigMap(withServer+"paths: {/a: {get: {}}, /b: {"+operation+"}}"))
+		if len(faults) != 0 || len(warnings) != 1 || !strings.Contains(warnings[0].Message, want) {
+			t.Errorf("%.60s: want %q, got %v and %v", operation, want, faults, warnings)
+		}
+	}
+}
+
+func TestReferencesCannotMultiplyTheWork(t *testing.T) {
+	text := withServer + "x-item: {x-padding: " + strings.Repeat("a", 1<<20) + "}\npaths:\n"
+	for i := range 300 {
+		text += fmt.Sprintf("  /%d: {$ref: '#/x-item'}\n", i)
+	}
+	if _, warnings := openapi.Check(t.Context(), inConfigMap(text)); !strings.Contains(fmt.Sprint(warnings), "more than 256 MiB") {
+		t.Errorf("got %.200v", warnings)
 	}
 }
 
@@ -105,7 +148,7 @@ func BenchmarkThousandOperations(b *testing.B) {
 		fmt.Fprintf(&schemas, "    S%d: {type: object, properties: {name: {type: string, maxLength: 80}, "+
 			"tags: {type: array, items: {type: string}}, parent: {$ref: '#/components/schemas/S%d'}}}\n", i, i/10)
 	}
-	source := inConfigMap("openapi: 3.1.0\nservers: [{url: 'https://api.example.com'}]\npaths:\n" + paths.String() + "components:\n  schemas:\n" + schemas.String())
+	source := inConfigMap(withServer + "paths:\n" + paths.String() + "components:\n  schemas:\n" + schemas.String())
 	for b.Loop() {
 		if faults, warnings := openapi.Check(b.Context(), source); len(faults)+len(warnings) > 0 {
 			b.Fatal(faults, warnings)

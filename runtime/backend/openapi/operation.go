@@ -25,7 +25,8 @@ const (
 	jsonType     = "application/json"
 	formType     = "application/x-www-form-urlencoded"
 
-	maxParameters = 1000
+	maxParameters    = 1000
+	maxParameterName = 256
 )
 
 // locations is in the order in which parameters that share a name get to keep it.
@@ -35,7 +36,7 @@ var locations = []string{inPath, inQuery, inHeader, inCookie}
 // a request, that carry credentials, or that proxies take for the request's true method, path or host.
 var gatewayHeader = regexp.MustCompile(`^(grantway-.*|proxy-.*|x-forwarded-.*|x-original-(url|uri|host|method)|x-(http-)?method(-override)?|` +
 	`accept|accept-encoding|authorization|connection|content-(encoding|length|type)|cookie|expect|forwarded|host|keep-alive|` +
-	`te|traceparent|trailer|transfer-encoding|upgrade|user-agent|x-real-ip|x-request-id|x-rewrite-url)$`)
+	`te|trace(parent|state)|trailer|transfer-encoding|upgrade|user-agent|x-real-ip|x-request-id|x-rewrite-url)$`)
 
 // operation is what it takes to turn arguments into a request. It holds nothing of the document's text.
 type operation struct {
@@ -45,6 +46,8 @@ type operation struct {
 	// mediaType is "" if no body can be sent.
 	mediaType  string
 	formStyles map[string]style
+	// digest is that of the tool's definition.
+	digest func() string
 }
 
 type parameter struct {
@@ -140,6 +143,8 @@ func (r *operationReader) addParameter(spec rawjson.Object) (err error) {
 	p := parameter{name: spec.Text("name"), location: spec.Text("in")}
 	required := isTrue(spec.Get("required")) || p.location == inPath
 	switch {
+	case len(p.name) > maxParameterName:
+		return fmt.Errorf("its name is longer than %d bytes", maxParameterName)
 	case p.location == inCookie && required && !r.setBySource("cookie"):
 		return errors.New("a cookie can't be an argument; set Cookie in spec.headers")
 	case p.location == inCookie:

@@ -12,6 +12,15 @@ import (
 	"github.com/grantway/grantway/runtime/rawjson"
 )
 
+const (
+	// maxParameterBytes bounds each parameter, and the query as a whole.
+	maxParameterBytes = 64 << 10
+	maxFormBytes      = 32 << 20
+
+	// methodOverride is the key of a query or a form that many frameworks take for the request's true method.
+	methodOverride = "_method"
+)
+
 // request is an HTTP request to the API's origin.
 type request struct {
 	method string
@@ -28,10 +37,12 @@ func (o *operation) request(arguments rawjson.Object, routes []route) (*request,
 	r := &request{method: o.method}
 	r.setHeader("Accept", "application/json, */*;q=0.8")
 	pathValues := map[string]string{}
-	var query []field
+	query := pairWriter{room: maxParameterBytes}
 	for _, p := range o.parameters {
 		value := arguments.Get(p.argument)
 		switch {
+		case len(value) > maxParameterBytes:
+			return nil, fmt.Errorf("%s: it is larger than %d KiB", p.argument, maxParameterBytes>>10)
 		case p.location == inPath:
 			if isBlank(p.style, value) {
 				return nil, fmt.Errorf("%s: it is part of the path, so it may not be empty", p.argument)
@@ -45,11 +56,14 @@ func (o *operation) request(arguments rawjson.Object, routes []route) (*request,
 			}
 			r.setHeader(p.name, text)
 		default:
-			pairs := p.pairs(p.name, value)
-			if i := slices.IndexFunc(pairs, func(pair field) bool { return o.belongsToAnother(p, pair.key) }); i >= 0 {
-				return nil, fmt.Errorf("%s: its key %.100q is another parameter's name", p.argument, pairs[i].key)
+			before := len(query.pairs)
+			if err := query.write(p.style, p.name, value); err != nil {
+				return nil, fmt.Errorf("%s: %w", p.argument, err)
 			}
-			query = append(query, pairs...)
+			pairs := query.pairs[before:]
+			if i := slices.IndexFunc(pairs, func(pair field) bool { return o.belongsToAnother(p, pair.key) }); i >= 0 {
+				return nil, fmt.Errorf("%s: its key %.100q would set another parameter", p.argument, pairs[i].key)
+			}
 		}
 	}
 
@@ -58,7 +72,7 @@ func (o *operation) request(arguments rawjson.Object, routes []route) (*request,
 		return nil, err
 	}
 	r.target = o.basePath + path
-	if text := strings.Trim(escape(o.fixedQuery, fixedQueryCharacters)+"&"+join(query, true, "=", "&"), "&"); text != "" {
+	if text := strings.Trim(escape(o.fixedQuery, fixedQueryCharacters)+"&"+query.String(), "&"); text != "" {
 		r.target += "?" + text
 	}
 	if body := arguments.Get(bodyArgument); body != nil && o.mediaType != "" {
@@ -80,9 +94,10 @@ func (o *operation) belongsToAnother(p parameter, escapedKey string) bool {
 	if key == p.name {
 		return false
 	}
+	root, _, _ := strings.Cut(key, "[") // many servers read a[] and a[b] as a
 	fixed, _ := url.ParseQuery(o.fixedQuery)
-	return fixed.Has(key) || slices.ContainsFunc(o.parameters, func(other parameter) bool {
-		return other.location == inQuery && strings.EqualFold(other.name, key)
+	return fixed.Has(root) || root == methodOverride || slices.ContainsFunc(o.parameters, func(other parameter) bool {
+		return other.location == inQuery && (strings.EqualFold(other.name, key) || root != p.name && strings.EqualFold(other.name, root))
 	})
 }
 
@@ -94,15 +109,21 @@ func (o *operation) encodeBody(body jsontext.Value) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: it is a form, so it must be an object", bodyArgument)
 	}
-	var pairs []field
+	form := pairWriter{room: maxFormBytes}
 	for _, member := range members {
 		s, declared := o.formStyles[member.Key]
 		if !declared {
 			s = style{name: "form", explode: true, asJSON: member.Value.Kind() == '{'}
 		}
-		if !isNull(member.Value) {
-			pairs = append(pairs, s.pairs(member.Key, member.Value)...)
+		if isNull(member.Value) {
+			continue
+		}
+		if err := form.write(s, member.Key, member.Value); err != nil {
+			return nil, fmt.Errorf("%s: %w", bodyArgument, err)
 		}
 	}
-	return []byte(join(pairs, true, "=", "&")), nil
+	if slices.ContainsFunc(form.pairs, func(pair field) bool { return pair.key == methodOverride }) {
+		return nil, fmt.Errorf("%s: the field %s could change the request's method", bodyArgument, methodOverride)
+	}
+	return []byte(form.String()), nil
 }

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -19,18 +20,38 @@ type route struct {
 	method, template string
 	// fixedQuery is what some documents write into a path, to tell two operations on it apart.
 	fixedQuery string
-	// glob matches the paths that the template stands for. Of two that match, a server takes the one with more fixed text.
-	glob       string
-	fixedBytes int
+	// glob matches the paths that the template stands for, once they are folded.
+	glob string
 }
 
 func newRoute(method, key string) route {
 	r := route{method: strings.ToUpper(method)}
 	key, _, _ = strings.Cut(key, "#")
 	r.template, r.fixedQuery, _ = strings.Cut(key, "?")
-	r.glob = placeholder.ReplaceAllString(globEscapes.Replace(path.Clean(r.template)), "*")
-	r.fixedBytes = len(placeholder.ReplaceAllString(path.Clean(r.template), ""))
+	r.glob = placeholder.ReplaceAllString(globEscapes.Replace(foldPath(r.template)), "*")
 	return r
+}
+
+// foldPath gives one form to the paths that a lenient server, such as Express or IIS, routes alike.
+func foldPath(decoded string) string {
+	return path.Clean(strings.ToLower(strings.ReplaceAll(decoded, `\`, "/")))
+}
+
+func (r route) matches(folded string) bool {
+	matched, _ := path.Match(r.glob, folded)
+	return matched
+}
+
+// leadsElsewhere reports whether a server could take a path for that of another operation. It
+// could not if this route matches too, and the other only has parameters where this has fixed text.
+func (r route) leadsElsewhere(decoded string, others []route) bool {
+	folded := foldPath(decoded)
+	fits := r.matches(folded)
+	return slices.ContainsFunc(others, func(other route) bool {
+		// The methods of a path that can't be read are unknown.
+		rival := (other.method == r.method || other.method == "") && other.glob != r.glob
+		return rival && other.matches(folded) && (!fits || !other.matches(r.glob))
+	})
 }
 
 func (r route) String() string { return r.method + " " + r.template }
@@ -70,13 +91,8 @@ func (r route) expand(values map[string]string, others []route) (string, error) 
 	if err != nil || hasDotSegment(decoded) {
 		return "", errors.New(`a value in the path may not be or hold the segment "." or ".."`)
 	}
-	decoded = path.Clean(decoded)
-	for _, other := range others {
-		if len(values) > 0 && other.method == r.method && other.fixedBytes > r.fixedBytes {
-			if matched, _ := path.Match(other.glob, decoded); matched {
-				return "", fmt.Errorf("these values turn the path %s into that of another operation", r.template)
-			}
-		}
+	if len(values) > 0 && r.leadsElsewhere(decoded, others) {
+		return "", fmt.Errorf("these values turn the path %s into that of another operation", r.template)
 	}
 	return expanded.String(), nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,9 @@ import (
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/upstream"
 )
+
+// bareHost matches a server that is written without "//". It would otherwise be read as a relative path.
+var bareHost = regexp.MustCompile(`^[\w-][\w.-]*(\.[A-Za-z]{2,}|:\d+)(/|$)`)
 
 // baseURL returns the URL that goes before each path. Its origin is the only one that gets
 // the source's headers, so a document that was fetched may not choose another than its own.
@@ -70,9 +74,13 @@ func serverURLs(servers []jsontext.Value) (urls []string) {
 	for _, raw := range servers {
 		server := object(raw)
 		variables := server.Object("variables")
-		urls = append(urls, placeholder.ReplaceAllStringFunc(server.Text("url"), func(name string) string {
+		text := placeholder.ReplaceAllStringFunc(server.Text("url"), func(name string) string {
 			return scalar(variables.Object(name[1 : len(name)-1]).Get("default"))
-		}))
+		})
+		if bareHost.MatchString(text) {
+			text = "//" + text
+		}
+		urls = append(urls, text)
 	}
 	return urls
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -27,8 +26,6 @@ var stylesByLocation = map[string][]string{
 	inQuery:  {"form", "spaceDelimited", "pipeDelimited", "deepObject"},
 	inHeader: {"simple"},
 }
-
-var queryDelimiters = map[string]string{"form": ",", "spaceDelimited": "%20", "pipeDelimited": "%7C"}
 
 // style is how a value is written.
 type style struct {
@@ -107,42 +104,6 @@ func (s style) text(name string, value jsontext.Value, encode func(string) strin
 		return prefix + join(fields, keyed, "=", delimiter)
 	}
 	return prefix + join(fields, keyed, ",", ",")
-}
-
-// pairs writes a value for a query or a form, escaped.
-func (s style) pairs(name string, value jsontext.Value) []field {
-	encode := func(text string) string { return escape(text, s.unescaped) }
-	name = escape(name, "")
-	if s.name == "deepObject" && !s.asJSON {
-		return appendDeep(nil, name, value, encode)
-	}
-	fields, keyed := s.fields(value, encode)
-	if !s.explode && len(fields) > 0 {
-		return []field{{name, join(fields, keyed, queryDelimiters[s.name], queryDelimiters[s.name])}}
-	}
-	for i := 0; !keyed && i < len(fields); i++ {
-		fields[i].key = name
-	}
-	return fields
-}
-
-// appendDeep nests as a[b][0][c]. The specification stops at one level, and this is how APIs go on.
-func appendDeep(pairs []field, name string, value jsontext.Value, encode func(string) string) []field {
-	switch value.Kind() {
-	case '{':
-		for _, member := range object(value) {
-			pairs = appendDeep(pairs, name+"%5B"+escape(member.Key, "")+"%5D", member.Value, encode)
-		}
-	case '[':
-		elements, _ := rawjson.ParseArray(value)
-		for i, element := range elements {
-			pairs = appendDeep(pairs, name+"%5B"+strconv.Itoa(i)+"%5D", element, encode)
-		}
-	case 'n':
-	default:
-		pairs = append(pairs, field{name, encode(scalar(value))})
-	}
-	return pairs
 }
 
 // scalar returns a value as text. What no style can flatten is written as JSON.

@@ -1,0 +1,62 @@
+package openapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/grantway/grantway/runtime/backend"
+	"github.com/grantway/grantway/runtime/upstream"
+)
+
+const maxRedirects = 3
+
+// send returns a reply that must be closed. It follows a GET's redirects within the origin, to the targets that mayFollow accepts.
+func send(ctx context.Context, client *upstream.Client, req *request, mayFollow func(target string) bool) (*upstream.Exchange, error) {
+	for target, redirects := req.target, 0; ; redirects++ {
+		exchange := client.NewExchange(req.method, target)
+		for _, header := range req.headers {
+			exchange.SetHeader(header.key, header.text)
+		}
+		switch err := exchange.Send(ctx, req.body); {
+		case err == nil:
+		case errors.Is(err, backend.ErrNotRun) && isRepeat(exchange.Status()):
+			return exchange, nil // one that leaves the origin may be the operation's result, such as a link to a download
+		case redirects > 0:
+			exchange.Close()
+			return nil, fmt.Errorf("following a redirect: %v", err) //nolint:errorlint // The first request ran, so ErrNotRun must not pass.
+		default:
+			exchange.Close()
+			return nil, err
+		}
+		location := exchange.Header("Location")
+		if req.method != http.MethodGet || !isRedirect(exchange.Status()) || location == "" || redirects == maxRedirects {
+			return exchange, nil
+		}
+		next, elsewhere := client.Resolve(target, location)
+		if elsewhere != nil || !mayFollow(next) {
+			return exchange, nil //nolint:nilerr // The redirect is the reply.
+		}
+		exchange.Close()
+		target = next
+	}
+}
+
+func isRedirect(status int) bool {
+	return status == http.StatusMovedPermanently || status == http.StatusFound || status == http.StatusSeeOther
+}
+
+// isRepeat holds for the redirects that the exchange follows itself.
+func isRepeat(status int) bool {
+	return status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
+}
+
+// mayFollow refuses a redirect to another operation, which has a permission of its own.
+func (o *operation) mayFollow(target string, routes []route) bool {
+	escaped, _, _ := strings.Cut(target, "?")
+	decoded, err := url.PathUnescape(strings.TrimPrefix(escaped, o.basePath))
+	return err == nil && !o.leadsElsewhere(decoded, routes)
+}
