@@ -9,15 +9,16 @@ export function answerOf(result: Result): Result {
 }
 
 /**
- * Asserts that the gateway lists every entry that the server does. It may list more, since it
- * declares sampling and elicitation. It relays no tasks, so a tool's `execution` is left out.
+ * Asserts that the gateway lists every entry that the server does. It may list more, since it declares
+ * sampling and elicitation. 2026-07-28 has no `execution`, so a modern client drops it from each tool.
  */
-export function assertListed(key: string, through: Result, direct: Result) {
-  const entries = (result: Result) =>
-    new Map((result[key] as Result[]).map((entry) => [entry.name, { ...entry, execution: undefined }]));
-  const taskOnly = (direct[key] as Result[]).filter((entry) => (entry.execution as Result | undefined)?.taskSupport === "required");
+export function assertListed(key: string, through: Result, direct: Result, modern: boolean) {
+  const entries = (result: Result) => new Map((result[key] as Result[]).map((entry) => [entry.name, entry]));
   const [got, want] = [entries(through), entries(direct)];
-  for (const entry of taskOnly) want.delete(entry.name);
   assert.ok(want.size > 0, `the server has no ${key}`);
-  for (const [name, entry] of want) assert.deepEqual(got.get(name), entry);
+  for (const [name, entry] of want) {
+    const expected = { ...entry };
+    if (modern) delete expected.execution;
+    assert.deepEqual(got.get(name), expected);
+  }
 }

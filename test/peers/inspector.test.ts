@@ -16,12 +16,12 @@ async function inspect(...args: string[]): Promise<Result> {
   return JSON.parse(stdout) as Result;
 }
 
-function compare(name: string, server: Hosted, request: string[], check: (through: Result, direct: Result) => void) {
+function compare(name: string, server: Hosted, request: string[], check: (through: Result, direct: Result, modern: boolean) => void) {
   test(`Inspector, ${name}: ${request[0]}`, async () => {
     const direct = await inspect(server.command, ...server.args, "--method", ...request);
     for (const era of ["legacy", "modern"]) {
       const header = `Authorization: ${server.headers.Authorization}`;
-      check(await inspect(server.url.href, "--protocol-era", era, "--header", header, "--method", ...request), direct);
+      check(await inspect(server.url.href, "--protocol-era", era, "--header", header, "--method", ...request), direct, era === "modern");
     }
   });
 }
@@ -29,8 +29,8 @@ function compare(name: string, server: Hosted, request: string[], check: (throug
 const same = (through: Result, direct: Result) => assert.deepEqual(answerOf(through), answerOf(direct));
 
 // The Inspector declares roots, which a gateway keeps from a hosted server.
-function sameTools(through: Result, direct: Result) {
-  assertListed("tools", through, { tools: (direct.tools as Result[]).filter((tool) => tool.name !== "get-roots-list") });
+function sameTools(through: Result, direct: Result, modern: boolean) {
+  assertListed("tools", through, { tools: (direct.tools as Result[]).filter((tool) => tool.name !== "get-roots-list") }, modern);
 }
 
 compare("server-everything", everything, ["tools/list"], sameTools);

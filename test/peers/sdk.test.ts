@@ -50,13 +50,13 @@ const connectV2 = (mode: "legacy" | "auto"): Connect => async ({ command, args, 
   return Object.assign(client, { call });
 };
 
-async function connectBothWays(t: TestContext, connect: Connect, server: Hosted) {
+async function connectBothWays(t: TestContext, connect: Connect, server: Hosted, modern: boolean) {
   const [direct, through] = await Promise.all([connect(server, true), connect(server, false)]);
   t.after(() => Promise.all([direct.close(), through.close()]));
   return {
     through,
     listed: (key: string, list: (peer: Peer) => Promise<Result>) =>
-      t.test(key, async () => assertListed(key, await list(through), await list(direct))),
+      t.test(key, async () => assertListed(key, await list(through), await list(direct), modern)),
     same: (what: string, holds: RegExp, ask: (peer: Peer) => Promise<Result>) =>
       t.test(what, async () => {
         const want = answerOf(await ask(direct));
@@ -74,7 +74,7 @@ for (const [sdk, connect, modern] of [
   ["v2 at 2026-07-28", connectV2("auto"), true],
 ] as const) {
   test(`SDK ${sdk} and server-everything`, async (t) => {
-    const { through, listed, same } = await connectBothWays(t, connect, everything);
+    const { through, listed, same } = await connectBothWays(t, connect, everything, modern);
     await listed("tools", (peer) => peer.listTools());
     await listed("resources", (peer) => peer.listResources());
     await listed("resourceTemplates", (peer) => peer.listResourceTemplates());
@@ -104,7 +104,7 @@ for (const [sdk, connect, modern] of [
   });
 
   test(`SDK ${sdk} and server-filesystem`, async (t) => {
-    const { listed, same } = await connectBothWays(t, connect, filesystem);
+    const { listed, same } = await connectBothWays(t, connect, filesystem, modern);
     await listed("tools", (peer) => peer.listTools());
     await same("a write", /wrote/, (peer) => peer.call("write_file", { path: join(files, "new.txt"), content: "written" }));
     await same("a read", /second line/, (peer) => peer.call("read_text_file", { path: join(files, "note.txt") }));
