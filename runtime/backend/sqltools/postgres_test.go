@@ -61,13 +61,14 @@ func guardOf(policy *egress.Policy) *egress.Guard {
 func TestARefusedURLIsNotQuoted(t *testing.T) {
 	const base = "postgres://tester:hunter2@127.0.0.1/db"
 	refused := map[string]string{
-		base + "?sslmode=hunter2":                "not valid",
-		base + "?connect_timeout=hunter2":        "not valid",
-		base + "?sslmode=%hunter2":               "must be postgres://",
-		"postgres://tester:hunter2@a,b/db":       "one host",
-		"postgres://tester:hunter2@/db":          "one host",
-		"postgres://tester:hunter2#@a/db":        "percent-encoded",
-		"host=/tmp user=tester password=hunter2": "must be postgres://",
+		base + "?sslmode=hunter2":                 "not valid",
+		base + "?sslmode=disable&sslmode=require": "more than once",
+		base + "?connect_timeout=hunter2":         "not valid",
+		base + "?sslmode=%hunter2":                "must be postgres://",
+		"postgres://tester:hunter2@a,b/db":        "one host",
+		"postgres://tester:hunter2@/db":           "one host",
+		"postgres://tester:hunter2#@a/db":         "percent-encoded",
+		"host=/tmp user=tester password=hunter2":  "must be postgres://",
 	}
 	for _, option := range []string{"host", "hostaddr", "port", "passfile", "service", "servicefile", "sslcert", "sslkey", "sslrootcert", "SSLMODE", "pool_max_conns"} {
 		refused[base+"?"+option+"=hunter2"] = "only these options"
