@@ -131,10 +131,11 @@ func TestABadOperationIsAWarningThatSaysWhy(t *testing.T) {
 }
 
 func TestReferencesCannotMultiplyTheWork(t *testing.T) {
-	text := withServer + "x-item: {x-padding: " + strings.Repeat("a", 1<<20) + "}\npaths:\n"
+	var paths strings.Builder
 	for i := range 300 {
-		text += fmt.Sprintf("  /%d: {$ref: '#/x-item'}\n", i)
+		fmt.Fprintf(&paths, "  /%d: {$ref: '#/x-item'}\n", i)
 	}
+	text := withServer + "x-item: {x-padding: " + strings.Repeat("a", 1<<20) + "}\npaths:\n" + paths.String()
 	if _, warnings := openapi.Check(t.Context(), inConfigMap(text)); !strings.Contains(fmt.Sprint(warnings), "more than 256 MiB") {
 		t.Errorf("got %.200v", warnings)
 	}
