@@ -118,10 +118,11 @@ func TestACallThatMayHaveRunIsNeverSentAgain(t *testing.T) {
 		"another id": func(turn *turn) bool {
 			return turn.Reply(200, "application/json", `{"jsonrpc":"2.0","id":"x","result":{}}`)
 		},
-		"an empty stream":      func(turn *turn) bool { return turn.Reply(200, "text/event-stream", "") },
-		"a huge reply":         func(turn *turn) bool { return turn.Result(`{"a":"` + strings.Repeat("x", 32<<20) + `"}`) },
-		"an endless line":      func(turn *turn) bool { return turn.Reply(200, "text/event-stream", strings.Repeat("x", 33<<20)) },
-		"a redirect elsewhere": func(turn *turn) bool { turn.Header().Set("Location", elsewhere.URL); return turn.Reply(307, "", "") },
+		"an empty stream":         func(turn *turn) bool { return turn.Reply(200, "text/event-stream", "") },
+		"a huge reply":            func(turn *turn) bool { return turn.Result(`{"a":"` + strings.Repeat("x", 32<<20) + `"}`) },
+		"an endless line":         func(turn *turn) bool { return turn.Reply(200, "text/event-stream", strings.Repeat("x", 33<<20)) },
+		"a redirect after acting": func(turn *turn) bool { turn.Header().Set("Location", "/done"); return turn.Reply(307, "", "") },
+		"a redirect elsewhere":    func(turn *turn) bool { turn.Header().Set("Location", elsewhere.URL); return turn.Reply(307, "", "") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			up := upstream(t, "run")

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
@@ -19,8 +20,6 @@ import (
 )
 
 const (
-	maxRedirects = 3
-
 	// What is left of a reply is read this far, and no further, to save its connection.
 	drainBytes   = 64 << 10
 	drainTimeout = time.Second
@@ -65,19 +64,15 @@ func (e *Exchange) SetHeader(name, value string) { e.request.Header.Set(name, va
 // ctx interrupts it. An error wraps backend.ErrNotRun if nothing was sent.
 func (e *Exchange) Send(ctx context.Context, body []byte) error {
 	e.request.SetBodyRaw(body)
-	for redirects := 0; ; redirects++ {
+	if err := e.roundTrip(ctx); err != nil {
+		return err
+	}
+	if target, ok := e.slashRedirect(); ok {
+		e.request.Header.SetRequestURI(target)
+		e.finish()
 		if err := e.roundTrip(ctx); err != nil {
 			return err
 		}
-		if status := e.Status(); status != http.StatusTemporaryRedirect && status != http.StatusPermanentRedirect || redirects == maxRedirects {
-			break
-		}
-		target, err := e.client.Resolve(string(e.request.Header.RequestURI()), e.Header("Location"))
-		if err != nil {
-			return fmt.Errorf("%w: the server redirects %w", backend.ErrNotRun, err)
-		}
-		e.request.Header.SetRequestURI(target)
-		e.finish()
 	}
 
 	if bytes.EqualFold(e.response.Header.ContentEncoding(), []byte("gzip")) {
@@ -88,6 +83,21 @@ func (e *Exchange) Send(ctx context.Context, body []byte) error {
 		e.body = unzipped
 	}
 	return nil
+}
+
+// slashRedirect reports whether a router only wants the path with or without its trailing slash, as Python's do.
+// Any other redirect may come from a handler that has acted, so it is the reply.
+func (e *Exchange) slashRedirect() (target string, ok bool) {
+	if status := e.Status(); status != http.StatusTemporaryRedirect && status != http.StatusPermanentRedirect {
+		return "", false
+	}
+	bare := func(target string) string {
+		path, query, _ := strings.Cut(target, "?")
+		return strings.TrimSuffix(path, "/") + "?" + query
+	}
+	sent := string(e.request.Header.RequestURI())
+	target, err := e.client.Resolve(sent, e.Header("Location"))
+	return target, err == nil && target != sent && bare(target) == bare(sent)
 }
 
 // Resolve returns the path and query of a reference that the server gave at base.

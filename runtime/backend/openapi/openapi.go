@@ -174,7 +174,7 @@ func (s *Server) read(ctx context.Context) (text []byte, etag string, _ error) {
 	switch status := reply.Status(); {
 	case status == http.StatusNotModified && s.last.etag != "":
 		return nil, "", errNotModified
-	case isRedirect(status), isRepeat(status):
+	case isRedirect(status):
 		return nil, "", errors.New("the document's URL redirects to another origin, or too often; put the final URL in spec.openapi.url")
 	case status != http.StatusOK:
 		return nil, "", fmt.Errorf("the document's URL answered HTTP %d", status)

@@ -2,13 +2,12 @@ package openapi
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
-	"github.com/grantway/grantway/runtime/backend"
 	"github.com/grantway/grantway/runtime/upstream"
 )
 
@@ -23,8 +22,6 @@ func send(ctx context.Context, client *upstream.Client, req *request, mayFollow 
 		}
 		switch err := exchange.Send(ctx, req.body); {
 		case err == nil:
-		case errors.Is(err, backend.ErrNotRun) && isRepeat(exchange.Status()):
-			return exchange, nil // one that leaves the origin may be the operation's result, such as a link to a download
 		case redirects > 0:
 			exchange.Close()
 			return nil, fmt.Errorf("following a redirect: %v", err) //nolint:errorlint // The first request ran, so ErrNotRun must not pass.
@@ -46,12 +43,9 @@ func send(ctx context.Context, client *upstream.Client, req *request, mayFollow 
 }
 
 func isRedirect(status int) bool {
-	return status == http.StatusMovedPermanently || status == http.StatusFound || status == http.StatusSeeOther
-}
-
-// isRepeat holds for the redirects that the exchange follows itself.
-func isRepeat(status int) bool {
-	return status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
+	return slices.Contains([]int{
+		http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect,
+	}, status)
 }
 
 // mayFollow refuses a redirect to another operation, which has a permission of its own.

@@ -43,6 +43,8 @@ func (e *statusError) Error() string {
 	switch e.status {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return text + "; check the credentials in spec.headers"
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		return text + "; put the address that it redirects to in the url"
 	case http.StatusNotFound, http.StatusMethodNotAllowed:
 		return text + "; check that the url is its MCP endpoint"
 	}
