@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -25,9 +24,9 @@ const (
 	adminTimeout = time.Minute
 )
 
-// askGateway gets one of the admin routes of a gateway in a cluster, and decodes its JSON.
+// askGateway calls one of the admin routes of a gateway in a cluster, and decodes its JSON.
 // No route exposes them, so it takes the right to read the admin Secret and to forward a port.
-func askGateway(ctx context.Context, config *rest.Config, namespace, route string, reply any) error {
+func askGateway(ctx context.Context, config *rest.Config, namespace, method, route string, reply any) error {
 	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
 	defer cancel()
 	core, err := coreclient.NewForConfig(config)
@@ -47,7 +46,7 @@ func askGateway(ctx context.Context, config *rest.Config, namespace, route strin
 		return fmt.Errorf("forward a port to the pod %s: %w", pod.Name, err)
 	}
 
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d%s", port, route), nil)
+	request, err := http.NewRequestWithContext(ctx, method, fmt.Sprintf("http://127.0.0.1:%d%s", port, route), nil)
 	if err != nil {
 		return err
 	}
@@ -57,11 +56,10 @@ func askGateway(ctx context.Context, config *rest.Config, namespace, route strin
 		return fmt.Errorf("ask the pod %s: %w", pod.Name, err)
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		cause, _ := io.ReadAll(io.LimitReader(response.Body, 1024))
-		return fmt.Errorf("the pod %s answered %s: %s", pod.Name, response.Status, strings.TrimSpace(string(cause)))
+	if err := decodeAnswer(response.StatusCode, response.Body, reply); err != nil {
+		return fmt.Errorf("the pod %s answered %s: %w", pod.Name, response.Status, err)
 	}
-	return json.NewDecoder(response.Body).Decode(reply)
+	return nil
 }
 
 func runningGateway(ctx context.Context, core coreclient.CoreV1Interface, namespace string) (*corev1.Pod, error) {

@@ -1,24 +1,19 @@
 package cli
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/grantway/grantway/runtime/audit"
-	"github.com/grantway/grantway/runtime/store"
 )
 
 type auditOptions struct {
-	cluster clusterFlags
-	dataDir string
-	filter  audit.Filter
-	since   string
-	output  string
+	report reportFlags
+	filter audit.Filter
+	since  string
 }
 
 func newAuditCommand() *cobra.Command {
@@ -36,7 +31,6 @@ func newAuditCommand() *cobra.Command {
 		RunE: o.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.dataDir, "data", "", "read a standalone gateway's `DIR`, and not a cluster")
 	flags.StringVar(&o.filter.Caller, "caller", "", "only this `CALLER`, such as agent:atlas or anonymous")
 	flags.StringVar(&o.filter.Owner, "owner", "", "only calls on behalf of this `OWNER`")
 	flags.StringVar(&o.filter.Grant, "grant", "", "only calls under this `GRANT`")
@@ -44,56 +38,19 @@ func newAuditCommand() *cobra.Command {
 	flags.StringVar(&o.filter.Outcome, "outcome", "", "only this `OUTCOME`: ok, or an error's code")
 	flags.StringVar(&o.since, "since", "", "only from this `TIME` on: 90m, 24h or 2030-01-31T09:00:00Z")
 	flags.IntVar(&o.filter.Limit, "limit", audit.DefaultLimit, "show the newest `N` records")
-	flags.StringVarP(&o.output, "output", "o", "table", "`FORMAT`: table or json")
-	o.cluster.addTo(cmd)
-	cmd.MarkFlagsMutuallyExclusive("data", "namespace")
+	o.report.addTo(cmd)
 	return cmd
 }
 
 func (o *auditOptions) run(cmd *cobra.Command, _ []string) (err error) {
-	switch {
-	case o.output != "table" && o.output != "json":
-		return fmt.Errorf("-o takes table or json, not %q", o.output)
-	case o.filter.Limit < 1 || o.filter.Limit > audit.MaxLimit:
+	if o.filter.Limit < 1 || o.filter.Limit > audit.MaxLimit {
 		return fmt.Errorf("--limit must be from 1 to %d", audit.MaxLimit)
 	}
 	if o.filter.Since, err = parseSince(o.since); err != nil {
 		return err
 	}
-
-	read := o.readCluster
-	if o.dataDir != "" {
-		read = o.readDataDir
-	}
-	records, err := read(cmd.Context())
-	switch {
-	case err != nil:
-		return err
-	case o.output == "json":
-		return printJSON(cmd.OutOrStdout(), records)
-	case len(records) == 0:
-		fmt.Fprintln(cmd.ErrOrStderr(), "No records match.")
-		return nil
-	}
-	return printAuditTable(cmd.OutOrStdout(), records)
-}
-
-func (o *auditOptions) readDataDir(ctx context.Context) ([]audit.Record, error) {
-	db, err := store.OpenExisting(ctx, o.dataDir)
-	if err != nil {
-		return nil, err
-	}
-	defer db.Close()
-	return db.Audit(ctx, o.filter)
-}
-
-func (o *auditOptions) readCluster(ctx context.Context) (records []audit.Record, err error) {
-	config, namespace, err := o.cluster.load("use --data DIR")
-	if err != nil {
-		return nil, err
-	}
-	err = askGateway(ctx, config, namespace, "/admin/audit?"+o.filter.Query().Encode(), &records)
-	return records, err
+	columns := []string{"TIME", "CALLER", "OWNER", "GRANT", "TOOL", "VIA", "MS", "OUTCOME"}
+	return showList(cmd, &o.report, "/admin/audit?"+o.filter.Query().Encode(), "No records match.", columns, auditRow)
 }
 
 func parseSince(text string) (time.Time, error) {
@@ -110,16 +67,10 @@ func parseSince(text string) (time.Time, error) {
 	return since, nil
 }
 
-func printAuditTable(out io.Writer, records []audit.Record) error {
-	rows := [][]string{{"TIME", "CALLER", "OWNER", "GRANT", "TOOL", "VIA", "MS", "OUTCOME"}}
-	for _, r := range records {
-		outcome := r.Outcome
-		if r.Count > 1 {
-			outcome += fmt.Sprintf(" (%d times)", r.Count)
-		}
-		rows = append(rows, []string{
-			r.Time.Local().Format(time.RFC3339), r.Caller, r.Owner, r.Grant, r.Tool, r.Via, strconv.FormatFloat(r.DurationMS, 'f', 1, 64), outcome,
-		})
+func auditRow(r audit.Record) []string {
+	outcome := r.Outcome
+	if r.Count > 1 {
+		outcome += fmt.Sprintf(" (%d times)", r.Count)
 	}
-	return printTable(out, rows)
+	return []string{r.Time.Local().Format(time.RFC3339), r.Caller, r.Owner, r.Grant, r.Tool, r.Via, strconv.FormatFloat(r.DurationMS, 'f', 1, 64), outcome}
 }

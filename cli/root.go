@@ -41,6 +41,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(newDemoCommand(), newServeCommand(), newValidateCommand(), newTokenCommand(), newAuditCommand(), newVersionCommand())
+	root.AddCommand(newDemoCommand(), newServeCommand(), newValidateCommand(), newTokenCommand(),
+		newAuditCommand(), newUsageCommand(), newApprovalsCommand(), newVersionCommand())
 	return root
 }

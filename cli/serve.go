@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
 	"slices"
 
 	"github.com/go-logr/logr"
@@ -11,15 +13,20 @@ import (
 
 	"github.com/grantway/grantway/cli/proxyflag"
 	"github.com/grantway/grantway/runtime/gateway"
+	"github.com/grantway/grantway/runtime/store"
 )
 
-const defaultListen = "127.0.0.1:8080"
+const (
+	defaultListen = "127.0.0.1:8080"
+	// databaseVariable keeps a password out of the process list.
+	databaseVariable = "GRANTWAY_DATABASE_URL"
+)
 
 func newServeCommand() *cobra.Command {
 	var (
-		paths             []string
-		listen, opsListen string
-		options           gateway.Options
+		paths                       []string
+		listen, opsListen, database string
+		options                     gateway.Options
 	)
 	cmd := &cobra.Command{
 		Use:   "serve -f PATH...",
@@ -38,6 +45,14 @@ are withdrawn, and its other resources keep their last good form.`,
 			}
 			options.Source, options.Tenant = source, source.Initial().Tenant.Name
 
+			if database = cmp.Or(database, os.Getenv(databaseVariable)); database != "" {
+				options.Database = func() (string, error) { return database, nil }
+				options.OnReady = func() {
+					if err := store.RememberDatabase(options.DataDir, database); err != nil {
+						options.Log.Error(err, "Commands that take --data won't find the database")
+					}
+				}
+			}
 			if options.Listener, err = listenOn(listen, "--listen"); err != nil {
 				return err
 			}
@@ -53,7 +68,8 @@ are withdrawn, and its other resources keep their last good form.`,
 	flags := cmd.Flags()
 	flags.StringVar(&listen, "listen", defaultListen, "`ADDR` for MCP and REST")
 	flags.StringVar(&opsListen, "ops-listen", "127.0.0.1:9090", "`ADDR` for /healthz, /readyz and /metrics; empty for none")
-	flags.StringVar(&options.DataDir, "data", "grantway-data", "`DIR` that holds counters, the audit log and the databases of sql tools")
+	flags.StringVar(&options.DataDir, "data", "grantway-data", "`DIR` that holds the store and the databases of sql tools")
+	flags.StringVar(&database, "database", "", "keep the store in PostgreSQL at this `URL`, which several gateways can share (default $"+databaseVariable+")")
 	flags.Var((*proxyflag.Prefixes)(&options.TrustedProxies), "trusted-proxies", proxyflag.Usage)
 	return cmd
 }

@@ -39,6 +39,10 @@ type AgentSpec struct {
 	// +optional
 	Groups []string `json:"groups,omitempty"`
 
+	// Credits caps what the agent spends, under all grants together.
+	// +optional
+	Credits *Credits `json:"credits,omitempty"`
+
 	// Disabled refuses all of the agent's tokens.
 	// +optional
 	Disabled bool `json:"disabled,omitempty"`

@@ -102,7 +102,7 @@ type Header struct {
 	// Name is the header's name.
 	// +kubebuilder:validation:MaxLength=128
 	// +kubebuilder:validation:Pattern=`^[-!#$%&'*+.^_|~0-9A-Za-z]+$`
-	// +kubebuilder:validation:XValidation:rule="!self.matches('(?i)^(mcp-.*|grantway-.*|content-.*|accept|accept-encoding|connection|expect|host|last-event-id|te|trailer|transfer-encoding|upgrade|traceparent|x-request-id)$')",message="the gateway sets this header itself"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('(?i)^(mcp-.*|grantway-.*|content-.*|accept|accept-encoding|connection|expect|host|idempotency-key|last-event-id|te|trailer|transfer-encoding|upgrade|traceparent|x-request-id)$')",message="the gateway sets this header itself"
 	Name string `json:"name"`
 
 	// Value is the header's value, for what is not secret.
@@ -169,6 +169,16 @@ type ToolSettings struct {
 	// +optional
 	Access Access `json:"access,omitempty"`
 
+	// Cost is the credits that a call is charged, to its caller and to its grant. Default: 0.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000000
+	// +optional
+	Cost *int64 `json:"cost,omitempty"`
+
+	// Idempotency is `None`, or `Optional` or `Required` for a tool that is listed with a `request_id` argument. Default: `None`.
+	// +optional
+	Idempotency Idempotency `json:"idempotency,omitempty"`
+
 	// Timeout is the one deadline for a call, on every hop. Default: 60s.
 	// +optional
 	Timeout Duration `json:"timeout,omitempty"`
@@ -182,6 +192,7 @@ type ToolSettings struct {
 
 // ToolRule changes the tools that it matches.
 // +kubebuilder:validation:XValidation:rule="!has(self.name) || !self.match.endsWith('*')",message="name needs a match without '*', or several tools would share it"
+// +kubebuilder:validation:XValidation:rule="!(self.match in ['resources/read', 'prompts/get']) || !(has(self.name) || has(self.description) || has(self.readOnly) || has(self.cost) || has(self.idempotency) || has(self.maxResultChars))",message="a rule for resources or prompts takes only permission, access and timeout"
 type ToolRule struct {
 	// Match is the tool's own name. A trailing `*` matches any rest. `resources/read` and
 	// `prompts/get` match the server's resources and prompts, which a `*` can only hide.

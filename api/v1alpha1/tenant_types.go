@@ -34,6 +34,7 @@ type Tenant struct {
 
 // TenantSpec describes a tenant's gateway. A field that is left out takes its
 // value from the chart's `tenantDefaults`, and then from the default given here.
+// +kubebuilder:validation:XValidation:rule="!(has(self.replicas) && has(self.autoscaling))",message="set replicas or autoscaling, not both"
 type TenantSpec struct {
 	// URL is the public base URL, without a path. Default: `<name>.<the chart's domain>`.
 	// +kubebuilder:validation:MaxLength=300
@@ -52,11 +53,26 @@ type TenantSpec struct {
 	// +optional
 	Route *Route `json:"route,omitempty"`
 
+	// Replicas is the number of gateway pods. More than one needs `database`. Default: 1.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100
+	// +optional
+	Replicas int32 `json:"replicas,omitempty"`
+
+	// Autoscaling sets the number of pods by their CPU use. It needs `database`.
+	// +optional
+	Autoscaling *Autoscaling `json:"autoscaling,omitempty"`
+
+	// Database keeps the store in PostgreSQL. Its Secret is in the tenant's namespace, needs no label, and
+	// is refused to every other resource. Adding it carries the SQLite store over, and there is no way back.
+	// +optional
+	Database *Database `json:"database,omitempty"`
+
 	// Resources are the gateway container's requests and limits.
 	// +optional
 	Resources *Resources `json:"resources,omitempty"`
 
-	// Storage is the volume that holds the store. It outlives the Tenant.
+	// Storage is the volume that holds SQLite files. It outlives the Tenant.
 	// +optional
 	Storage Storage `json:"storage,omitzero"`
 
@@ -97,6 +113,27 @@ type TenantSpec struct {
 	// Audit tunes the audit log.
 	// +optional
 	Audit Audit `json:"audit,omitzero"`
+}
+
+// Autoscaling has the fields of a HorizontalPodAutoscaler.
+// +kubebuilder:validation:XValidation:rule="!has(self.minReplicas) || self.minReplicas <= self.maxReplicas",message="must not be under minReplicas",fieldPath=".maxReplicas"
+type Autoscaling struct {
+	// MinReplicas is the fewest pods. Default: 2.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100
+	// +optional
+	MinReplicas int32 `json:"minReplicas,omitempty"`
+
+	// MaxReplicas is the most pods.
+	// +kubebuilder:validation:Minimum=2
+	// +kubebuilder:validation:Maximum=100
+	MaxReplicas int32 `json:"maxReplicas"`
+
+	// TargetCPUUtilizationPercentage is the share of their CPU request that pods should use. Default: 80.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=10000
+	// +optional
+	TargetCPUUtilizationPercentage int32 `json:"targetCPUUtilizationPercentage,omitempty"`
 }
 
 // Route is an Ingress or an HTTPRoute.
@@ -286,6 +323,11 @@ func (t *Tenant) TargetNamespace() string {
 	return cmp.Or(t.Spec.Namespace, t.Name)
 }
 
+// Replicated reports whether the tenant runs more than one gateway, which it does only with a database.
+func (t *Tenant) Replicated() bool {
+	return t.Spec.Database != nil && (t.Spec.Replicas > 1 || t.Spec.Autoscaling != nil)
+}
+
 // WithDefaults returns the tenant with each field that it leaves out taken from
 // defaults. The namespace is never defaulted, since tenants can't share one.
 // The result shares memory with both, so it is for reading only.
@@ -294,6 +336,10 @@ func (t *Tenant) WithDefaults(defaults TenantSpec) *Tenant {
 	s := &merged.Spec
 	s.URL = cmp.Or(s.URL, defaults.URL)
 	s.Route = s.Route.withDefaults(defaults.Route)
+	if s.Replicas == 0 && s.Autoscaling == nil {
+		s.Replicas, s.Autoscaling = defaults.Replicas, defaults.Autoscaling
+	}
+	s.Database = cmp.Or(s.Database, defaults.Database)
 	s.Resources = cmp.Or(s.Resources, defaults.Resources)
 	s.Storage.Size = cmp.Or(s.Storage.Size, defaults.Storage.Size)
 	s.Storage.ClassName = cmp.Or(s.Storage.ClassName, defaults.Storage.ClassName)

@@ -68,6 +68,28 @@ type ToolGrantSpec struct {
 	// +kubebuilder:validation:MaxLength=4096
 	// +optional
 	Condition string `json:"condition,omitempty"`
+
+	// Approval has calls wait for a person.
+	// +optional
+	Approval *Approval `json:"approval,omitempty"`
+
+	// Credits caps what is spent under the grant.
+	// +optional
+	Credits *GrantCredits `json:"credits,omitempty"`
+}
+
+// Approval has a call answer `approval_pending` until it is approved. The identical call then runs once.
+// It holds for the owner's other grants too, wherever this one would allow the call.
+type Approval struct {
+	// Permissions select the calls that need approval. Default: all.
+	// +kubebuilder:validation:MaxItems=1000
+	// +listType=atomic
+	// +optional
+	Permissions []Permission `json:"permissions,omitempty"`
+
+	// TTL is how long after it was first asked for a call can be decided and run. Default: 1h.
+	// +optional
+	TTL Duration `json:"ttl,omitempty"`
 }
 
 // ToolGrantStatus reports whether a grant is in force.

@@ -42,6 +42,13 @@ func run(log logr.Logger) error {
 	flag.Var((*proxyflag.Prefixes)(&options.TrustedProxies), "trusted-proxies", proxyflag.Usage)
 	flag.StringVar(&options.DataDir, "data", "/data", "the folder that holds the store")
 	flag.StringVar(&options.AdminTokenFile, "admin-token-file", "", "the file with the token that opens the admin routes")
+	flag.Func("database-file", "the `FILE` with the URL of the PostgreSQL store", func(file string) error {
+		options.Database = func() (string, error) {
+			url, err := os.ReadFile(file)
+			return string(url), err
+		}
+		return nil
+	})
 	listen := flag.String("listen", ":8080", "the address for MCP and REST")
 	opsListen := flag.String("ops-listen", ":9090", "the address for health, metrics and the admin routes")
 	flag.Parse()

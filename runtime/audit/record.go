@@ -65,6 +65,9 @@ func (f Filter) Query() url.Values {
 	return query
 }
 
+// ErrBadFilter is ParseFilter's error.
+var ErrBadFilter = errors.New("since must be an RFC 3339 time, and limit a number")
+
 // ParseFilter reads a filter from a URL's query.
 func ParseFilter(query url.Values) (Filter, error) {
 	var f Filter
@@ -78,5 +81,8 @@ func ParseFilter(query url.Values) (Filter, error) {
 	if query.Has("limit") {
 		f.Limit, limitErr = strconv.Atoi(query.Get("limit"))
 	}
-	return f, errors.Join(sinceErr, limitErr)
+	if sinceErr != nil || limitErr != nil {
+		return f, ErrBadFilter
+	}
+	return f, nil
 }

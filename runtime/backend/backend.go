@@ -56,6 +56,15 @@ type Call struct {
 	Method string
 	Params rawjson.Object
 	Client Client
+	// Key is "" unless the call has an idempotency key. No other caller's call has the same.
+	Key string
+}
+
+// SetHeaders tells an HTTP upstream who is calling, and lets it tell a repeat too.
+func (c *Call) SetHeaders(set func(name, value string)) {
+	if c.Identity.SetHeaders(set); c.Key != "" {
+		set("Idempotency-Key", c.Key)
+	}
 }
 
 // Identity is all that a source learns of who is calling.

@@ -72,6 +72,8 @@ type usageSummary struct {
 	Failed  int64         `json:"failed"`
 	Credits int64         `json:"credits"`
 	Tools   []store.Usage `json:"tools"`
+	// Caps are the caller's own and those of its grants.
+	Caps []store.Balance `json:"caps,omitempty"`
 }
 
 func (r *Request) usageSummary(ctx context.Context, args rawjson.Arguments) (usageSummary, error) {
@@ -79,8 +81,11 @@ func (r *Request) usageSummary(ctx context.Context, args rawjson.Arguments) (usa
 
 	r.pipeline.Audit.Flush(ctx) // so that the caller's last call counts
 	usage, err := r.pipeline.Store.Usage(ctx, r.Caller.Name, r.now.UTC().AddDate(0, 0, 1-int(summary.Days)))
+	if err == nil {
+		summary.Caps, err = r.pipeline.Store.Standing(ctx, r.Caller.Caps(r.State.View(r.Caller, r.now).Grants...))
+	}
 	if err != nil {
-		return summary, fault.New(fault.StoreUnavailable, "The gateway can't reach its store. Retry shortly.").Because(err)
+		return summary, fault.StoreDown(err)
 	}
 	for _, tool := range usage {
 		summary.Calls += tool.Calls

@@ -2,11 +2,11 @@ package call
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"time"
 
-	"github.com/grantway/grantway/runtime/audit"
 	"github.com/grantway/grantway/runtime/backend"
 	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/policy"
@@ -18,6 +18,8 @@ type Call struct {
 	policy.Target
 	// GrantID is the Grantway-Grant header.
 	GrantID string
+	// Key is the Idempotency-Key header.
+	Key string
 	// Arguments is asked once the caller's token is known to reach the target. Nil means none.
 	Arguments func(*policy.Tool) (rawjson.Arguments, error)
 	// Params are a completion's argument and context.
@@ -31,10 +33,18 @@ type attempt struct {
 	Call
 	tool *policy.Tool
 	// own is the server's name or URI for a prompt or resource.
-	own      string
-	args     rawjson.Arguments
-	grant    *policy.Grant
+	own  string
+	args rawjson.Arguments
+	policy.Decision
+
 	admitted bool
+	// continued marks a later round of a call that was admitted at its first.
+	continued bool
+	// round and serverState are the id and the server's requestState of the round before this one.
+	round, serverState string
+	// entry is its id in the ledger, or "". If recorded is set, the ledger has written its audit record.
+	entry    string
+	recorded bool
 }
 
 // Call runs a call if the caller may, and leaves one audit record either way.
@@ -42,19 +52,14 @@ type attempt struct {
 func (r *Request) Call(ctx context.Context, call Call) (*backend.Result, error) {
 	a := attempt{Call: call}
 	result, err := r.run(ctx, &a)
-
-	outcome := audit.OutcomeOK
-	switch {
-	case err != nil:
-		failure := fault.From(err)
-		outcome = string(failure.Code)
-		r.logFailure(a.server(), failure)
-	case result.IsError():
-		outcome = string(fault.ToolFailed)
-	case result.NeedsInput():
-		outcome = audit.OutcomeInputRequired
+	for errors.Is(err, errKeyFree) {
+		a.startOver()
+		result, err = r.run(ctx, &a)
 	}
-	r.record(&a, outcome)
+	if err != nil {
+		r.logFailure(a.server(), fault.From(err))
+	}
+	r.record(&a, outcomeOf(result, err))
 	return result, err
 }
 
@@ -74,26 +79,43 @@ func (r *Request) run(ctx context.Context, a *attempt) (result *backend.Result, 
 	}
 	defer slot.leave()
 
-	resumed, err := r.resume(ctx, a)
+	counters, first, err := r.admit(a, make([]policy.Counter, 0, 4))
 	if err != nil {
 		return nil, err
 	}
-	counters := make([]policy.Counter, 0, 4)
-	if !resumed {
-		counters = r.counters(counters, a)
-	}
-	if err := r.pipeline.Limiter.Admit(ctx, r.now, counters); err != nil {
-		return nil, err
+	if first != "" {
+		return r.replay(ctx, a, first)
 	}
 
-	a.admitted = true
+	if a.admitted = true; a.entry != "" && a.Decision.Key != "" {
+		ctx = r.pipeline.Lifetime // its retry will want the result
+	}
 	result, err = r.execute(ctx, a)
 	if err != nil && fault.From(err).Code == fault.RateLimited {
 		// The server had no place for it, which is a refusal like any other.
 		a.admitted = false
 		r.pipeline.Limiter.Refund(r.now, counters)
 	}
+	if a.entry != "" {
+		if err := r.settle(a, result, err); err != nil {
+			return nil, err
+		}
+	}
 	return result, err
+}
+
+// admit takes all that the call needs, or nothing. It returns the counters that
+// it counted against or, for a retry, the ledger's id of the first call.
+func (r *Request) admit(a *attempt, buffer []policy.Counter) (counters []policy.Counter, first string, err error) {
+	if a.continued, err = r.resume(a); a.continued || err != nil {
+		return nil, "", err
+	}
+	counters = r.counters(buffer, a)
+	if a.needsLedger() {
+		first, err = r.admitInLedger(a, counters)
+		return counters, first, err
+	}
+	return counters, "", r.pipeline.Limiter.Admit(r.now, counters)
 }
 
 // authorize finds the caller, the target and the grant, under the newest state.
@@ -110,7 +132,7 @@ func (r *Request) authorize(a *attempt) (err error) {
 	if a.args, err = a.arguments(); err != nil {
 		return err
 	}
-	a.grant, err = policy.Call{Caller: r.Caller, Tool: a.tool, Arguments: &a.args, GrantID: a.GrantID, Now: r.now}.Decide()
+	a.Decision, err = policy.Call{Caller: r.Caller, Tool: a.tool, Arguments: &a.args, GrantID: a.GrantID, Key: a.Call.Key, Now: r.now}.Decide()
 	if err != nil || a.tool.Server != policy.BuiltinServer || a.tool.Name != policy.CallTool {
 		return err
 	}
@@ -139,5 +161,5 @@ func (r *Request) Refuse(target policy.Target, code fault.Code) {
 }
 
 func (r *Request) counters(buffer []policy.Counter, a *attempt) []policy.Counter {
-	return policy.Usage{Caller: r.Caller, Address: r.address, Tool: a.tool, Grant: a.grant}.AppendCounters(buffer)
+	return policy.Usage{Caller: r.Caller, Address: r.address, Tool: a.tool, Grant: a.Grant}.AppendCounters(buffer)
 }

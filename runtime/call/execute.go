@@ -19,7 +19,7 @@ func (r *Request) execute(ctx context.Context, a *attempt) (*backend.Result, err
 	}
 	handle := r.State.Backends[a.tool.Server]
 	if handle == nil || a.Method != "" && r.State.relay(a.tool.Server) == nil {
-		return nil, fault.New(fault.UpstreamUnavailable, "The tool's server is set up wrongly, so nothing ran. Its admin can see why in its status.")
+		return nil, fault.New(fault.UpstreamUnavailable, "The tool's server is set up wrongly, so nothing ran. Its admin can see why in its status.").Because(backend.ErrNotRun)
 	}
 
 	call := r.backendCall(a)
@@ -48,8 +48,11 @@ func (r *Request) backendCall(a *attempt) *backend.Call {
 	call := &backend.Call{Method: a.Method, Client: a.Client, Identity: backend.Identity{
 		RequestID: r.ID, Caller: r.Caller.Name, CallerUID: r.Caller.UID, Anonymous: r.Caller.Anonymous(),
 	}}
-	if a.grant != nil {
-		call.Owner, call.Grant = a.grant.Owner, a.grant.Name
+	if a.Grant != nil {
+		call.Owner, call.Grant = a.Grant.Owner, a.Grant.Name
+	}
+	if call.Client.RequestState = a.serverState; a.Decision.Key != "" {
+		call.Key = digest(r.storedKey(a), a.round) // each round is a request of its own
 	}
 	if a.Client.Abilities != 0 && !a.Client.Modern {
 		call.Client.Address = r.addressQuestions(a.tool)
@@ -89,9 +92,9 @@ func explain(ctx context.Context, tool *policy.Tool, err error) error {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return fault.New(fault.UpstreamTimeout, "The tool did not answer within %s. %s", tool.Timeout, advice).Because(err)
 	case ctx.Err() != nil:
-		return fault.New(fault.Cancelled, "The call was cancelled. %s", advice)
+		return fault.New(fault.Cancelled, "The call was cancelled. %s", advice).Because(err)
 	case errors.Is(err, rawjson.ErrTooLong):
-		return fault.New(fault.UpstreamUnavailable, "The tool's result is past the limit of %d MiB; ask for less. %s", backend.MaxResultBytes>>20, advice)
+		return fault.New(fault.UpstreamUnavailable, "The tool's result is past the limit of %d MiB; ask for less. %s", backend.MaxResultBytes>>20, advice).Because(err)
 	default:
 		return fault.New(fault.UpstreamUnavailable, "The tool's server is unavailable. %s", advice).Because(err)
 	}

@@ -54,6 +54,8 @@ type Parts struct {
 	Sealer  *seal.Sealer
 	Metrics *Metrics
 	Log     logr.Logger
+	// Lifetime ends when the gateway stops waiting for calls.
+	Lifetime context.Context
 	// LostContact returns the time since which changes may have been missed, or zero.
 	LostContact func() time.Time
 }
@@ -65,6 +67,7 @@ type Pipeline struct {
 	state    atomic.Pointer[State]
 	loads    sync.Map // caller's name to *callerLoad
 	failures sync.Map // server's name to *rate.Sometimes
+	settling sync.WaitGroup
 	links    *lru.Cache
 }
 
@@ -125,12 +128,12 @@ func (r *Request) authenticateFresh() error {
 }
 
 // List admits a request that only looks, and returns what the caller can use.
-func (r *Request) List(ctx context.Context) (*policy.View, error) {
+func (r *Request) List() (*policy.View, error) {
 	view, err := r.View()
 	if err != nil {
 		return nil, err
 	}
-	if err := r.pipeline.Limiter.Admit(ctx, r.now, r.counters(nil, &attempt{})); err != nil {
+	if err := r.pipeline.Limiter.Admit(r.now, r.counters(nil, &attempt{})); err != nil {
 		r.logFailure("", fault.From(err))
 		return nil, err
 	}

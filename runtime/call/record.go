@@ -2,6 +2,7 @@ package call
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -9,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/grantway/grantway/runtime/audit"
+	"github.com/grantway/grantway/runtime/backend"
 	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/policy"
 )
@@ -46,8 +48,9 @@ func (a *attempt) server() string {
 // recordedName leaves a URI out, since that is an argument.
 func (a *attempt) recordedName() string {
 	name := a.Name
-	if len(name) > maxRecordedName {
-		name = fmt.Sprintf("%.*s", maxRecordedName, name)
+	if a.tool == nil {
+		// PostgreSQL takes neither NUL nor broken UTF-8, and would refuse the whole batch.
+		name = strings.ToValidUTF8(strings.ReplaceAll(fmt.Sprintf("%.*s", maxRecordedName, name), "\x00", "\uFFFD"), "\uFFFD")
 	}
 	if a.Method != "" && name != "" {
 		return a.Method + ":" + name
@@ -55,26 +58,45 @@ func (a *attempt) recordedName() string {
 	return a.Method + name
 }
 
-func (r *Request) record(a *attempt, outcome string) {
-	elapsed := time.Since(r.now)
+func outcomeOf(result *backend.Result, err error) string {
+	switch {
+	case err != nil:
+		return string(fault.From(err).Code)
+	case result.IsError():
+		return string(fault.ToolFailed)
+	case result.NeedsInput():
+		return audit.OutcomeInputRequired
+	default:
+		return audit.OutcomeOK
+	}
+}
+
+func (r *Request) newRecord(a *attempt, outcome string) audit.Record {
 	record := audit.Record{
 		Time: r.now, RequestID: r.ID, Caller: policy.AnonymousName, Server: a.server(), Tool: a.recordedName(),
-		Via: r.Via, Outcome: outcome, DurationMS: float64(elapsed.Microseconds()) / 1000,
+		Via: r.Via, Outcome: outcome, DurationMS: float64(time.Since(r.now).Microseconds()) / 1000,
 	}
 	if r.Caller != nil {
 		record.Caller, record.Token = r.Caller.Name, r.Caller.Token
 	}
-	if a.grant != nil {
-		record.Owner, record.Grant = a.grant.Owner, a.grant.Name
+	if a.Grant != nil {
+		record.Owner, record.Grant = a.Grant.Owner, a.Grant.Name
 	}
+	return record
+}
 
-	metrics := r.pipeline.Metrics
+func (r *Request) record(a *attempt, outcome string) {
+	record, metrics := r.newRecord(a, outcome), r.pipeline.Metrics
 	metrics.calls.WithLabelValues(r.Via, record.Server, outcome).Inc()
 	if a.admitted {
-		metrics.duration.WithLabelValues(record.Server).Observe(elapsed.Seconds())
+		metrics.duration.WithLabelValues(record.Server).Observe(record.DurationMS / 1000)
+	}
+	switch {
+	case a.recorded:
+	case a.admitted:
 		r.pipeline.Audit.Add(&record)
-	} else {
-		r.pipeline.Audit.AddRefusal(&record)
+	default:
+		r.pipeline.Audit.AddRefusal(&record) // a replay too, since no limit holds those back either
 	}
 }
 

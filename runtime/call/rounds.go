@@ -1,7 +1,6 @@
 package call
 
 import (
-	"context"
 	"encoding/json"
 	"time"
 
@@ -18,24 +17,20 @@ const roundLifetime = time.Hour
 type round struct {
 	ID        string    `json:"id"`
 	ExpiresAt time.Time `json:"expiresAt"`
+	// Entry is the call's id in the ledger, if it has one.
+	Entry string `json:"entry,omitempty"`
 	// State is the server's own.
 	State string `json:"state"`
 }
 
 // roundBindings tie a round to its caller and to the very call that began it.
 func (r *Request) roundBindings(a *attempt) []string {
-	owner := ""
-	if a.grant != nil {
-		owner = a.grant.Owner
-	}
-	// The values were read from JSON, and come out with their keys in one order.
-	call, _ := json.Marshal([]any{a.Method, a.tool.Server, a.tool.Name, a.args.Values})
-	return []string{"round", r.Caller.Name, r.Caller.UID, owner, string(call)}
+	return []string{"round", r.Caller.Name, r.Caller.UID, a.Decision.Key, a.fingerprint()}
 }
 
-// resume swaps the client's requestState for the server's, and reports whether
+// resume opens the client's requestState, and reports whether
 // the call has been admitted already. A state buys one free round; used again, it is a new call.
-func (r *Request) resume(ctx context.Context, a *attempt) (admitted bool, err error) {
+func (r *Request) resume(a *attempt) (admitted bool, err error) {
 	if a.Client.RequestState == "" {
 		return false, nil
 	}
@@ -44,18 +39,27 @@ func (r *Request) resume(ctx context.Context, a *attempt) (admitted bool, err er
 	if !ok || json.Unmarshal(state, &last) != nil || r.now.After(last.ExpiresAt) {
 		return false, fault.New(fault.InvalidRequestState, "The requestState has expired, or was not issued for this caller and this call. Start the call again without it.")
 	}
-	a.Client.RequestState = last.State
+	a.round, a.serverState = last.ID, last.State
 
-	once := policy.Counter{CounterKey: policy.CounterKey{Policy: "builtin:round", Subject: last.ID, Window: roundLifetime}, Count: 1}
-	err = r.pipeline.Limiter.Admit(ctx, r.now, []policy.Counter{once})
-	if err != nil && fault.From(err).Code == fault.RateLimited {
+	once := []policy.Counter{{CounterKey: policy.CounterKey{Policy: "builtin:round", Subject: last.ID, Window: roundLifetime}, Count: 1}}
+	if err := r.pipeline.Limiter.Admit(r.now, once); err != nil && fault.From(err).Code == fault.RateLimited {
 		return false, nil
+	} else if err != nil || last.Entry == "" {
+		// If the call has come to need the ledger since its first round, it is admitted there now.
+		return err == nil && !a.needsLedger(), err
 	}
-	return err == nil, err
+	if admitted, err = r.pipeline.Store.Continue(last.Entry, a.tool.Timeout); err != nil {
+		r.pipeline.Limiter.Refund(r.now, once)
+		return false, fault.StoreDown(err)
+	}
+	if admitted {
+		a.entry = last.Entry
+	}
+	return admitted, nil
 }
 
 // suspend seals the state of a result that asks for input.
 func (r *Request) suspend(a *attempt, result *backend.Result) {
-	state := rawjson.Marshal(round{ID: r.ID, ExpiresAt: time.Now().Add(roundLifetime), State: result.Text("requestState")})
+	state := rawjson.Marshal(round{ID: r.ID, Entry: a.entry, ExpiresAt: time.Now().Add(roundLifetime), State: result.Text("requestState")})
 	result.Set("requestState", rawjson.String(r.pipeline.Sealer.Seal(state, r.roundBindings(a)...)))
 }

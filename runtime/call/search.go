@@ -32,6 +32,7 @@ func (a *attempt) unwrap() error {
 		members, _ := rawjson.ParseObject(outer.Raw) // it has been read once
 		inner = rawjson.Arguments{Raw: members.Get("arguments"), Values: values}
 	}
+	a.Call.Key = a.Decision.Key
 	a.Name, a.tool = outer.Values["name"].(string), nil
 	a.Arguments = func(*policy.Tool) (rawjson.Arguments, error) { return inner, nil }
 	if a.Name == policy.CallTool {

@@ -23,8 +23,8 @@ func (r *Request) subscribe(ctx context.Context, a *attempt, identity backend.Id
 	// The subscription outlives the request, and each use of this copy authenticates it afresh.
 	request, call, server, own := *r, Call{Target: a.Target, GrantID: a.GrantID}, a.tool.Server, a.own
 	lifetime, deliver := a.Subscription.Lifetime, a.Subscription.Updated
-	if a.grant != nil {
-		call.GrantID = a.grant.Name
+	if a.Grant != nil {
+		call.GrantID = a.Grant.Name
 	}
 	allowed := func(uri string) (*State, bool) {
 		fresh, again := request, attempt{Call: call}

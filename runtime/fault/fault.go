@@ -31,6 +31,12 @@ const (
 	InvalidArguments    Code = "invalid_arguments"
 	InvalidRequestState Code = "invalid_request_state"
 	GrantAmbiguous      Code = "grant_ambiguous"
+	RequestConflict     Code = "request_conflict"
+	RequestInProgress   Code = "request_in_progress"
+	OutcomeUnknown      Code = "outcome_unknown"
+	InsufficientCredits Code = "insufficient_credits"
+	ApprovalPending     Code = "approval_pending"
+	ApprovalDenied      Code = "approval_denied"
 	RateLimited         Code = "rate_limited"
 	StoreUnavailable    Code = "store_unavailable"
 	ToolFailed          Code = "tool_failed"
@@ -63,6 +69,12 @@ var statuses = map[Code]int{
 	InvalidArguments:    http.StatusBadRequest,
 	InvalidRequestState: http.StatusBadRequest,
 	GrantAmbiguous:      http.StatusConflict,
+	RequestConflict:     http.StatusConflict,
+	RequestInProgress:   http.StatusConflict,
+	OutcomeUnknown:      http.StatusConflict,
+	InsufficientCredits: http.StatusPaymentRequired,
+	ApprovalPending:     http.StatusConflict,
+	ApprovalDenied:      http.StatusForbidden,
 	RateLimited:         http.StatusTooManyRequests,
 	StoreUnavailable:    http.StatusServiceUnavailable,
 	ToolFailed:          http.StatusUnprocessableEntity,
@@ -88,6 +100,8 @@ type Error struct {
 	RetryAfter time.Duration
 	// Scope is the permission that an InsufficientScope lacks.
 	Scope string
+	// ApprovalID is set with ApprovalPending and ApprovalDenied.
+	ApprovalID string
 }
 
 // New returns an error with a formatted message.
@@ -100,6 +114,11 @@ func Busy(format string, args ...any) *Error {
 	err := New(RateLimited, format+" Nothing ran. Retry in 1s.", args...)
 	err.RetryAfter = time.Second
 	return err
+}
+
+// StoreDown is the refusal of a request that needs the store and can't have it.
+func StoreDown(cause error) *Error {
+	return New(StoreUnavailable, "The gateway can't reach its store, so nothing ran. Retry shortly.").Because(cause)
 }
 
 // Because records what the caller must not see.

@@ -3,7 +3,6 @@
 package frontend
 
 import (
-	"context"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -28,8 +27,6 @@ type Interface interface {
 type Edge struct {
 	Pipeline  *call.Pipeline
 	MCP, REST Interface
-	// Draining ends when the gateway begins to shut down, and Lifetime when it stops waiting for calls.
-	Draining, Lifetime context.Context
 	// Loopback says that only this machine can connect, and turns Host checks on.
 	Loopback       bool
 	TrustedProxies []netip.Prefix
@@ -38,7 +35,7 @@ type Edge struct {
 }
 
 func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	x := &Exchange{Request: e.Pipeline.Begin(credential(r.Header), e.clientAddress(r)), HTTP: r, Writer: w, Lifetime: e.Lifetime, Draining: e.Draining}
+	x := &Exchange{Request: e.Pipeline.Begin(credential(r.Header), e.clientAddress(r)), HTTP: r, Writer: w, Lifetime: e.Pipeline.Lifetime}
 	defer x.release()
 	w.Header()["X-Request-Id"] = []string{x.ID}
 

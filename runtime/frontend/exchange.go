@@ -39,8 +39,6 @@ type Exchange struct {
 	Writer http.ResponseWriter
 	// Lifetime is the context for a call that goes on if its client hangs up.
 	Lifetime context.Context
-	// Draining ends when the gateway begins to shut down, and streams should close.
-	Draining context.Context
 
 	body *rawjson.Buffer
 }
@@ -52,6 +50,9 @@ func (x *Exchange) Header(name string) string { return strings.Join(x.HTTP.Heade
 
 // GrantID is the grant that the request's header picks, or "".
 func (x *Exchange) GrantID() string { return x.Header("Grantway-Grant") }
+
+// Key is the idempotency key in the request's header, or "". The header's draft standard has it quoted.
+func (x *Exchange) Key() string { return strings.Trim(x.Header("Idempotency-Key"), `"`) }
 
 // Body reads up to limit bytes of the request, which last as long as the exchange.
 func (x *Exchange) Body(limit int) ([]byte, error) {

@@ -9,8 +9,21 @@ import (
 	"github.com/grantway/grantway/runtime/policy"
 )
 
-// openBackend is the one place that knows every kind of source.
+// stateful is a backend that holds sessions with its server.
+type stateful interface {
+	ShareSessions(name string, store remote.SessionStore)
+}
+
 func (g *gateway) openBackend(server *policy.Server) (backend.Backend, error) {
+	opened, err := g.newBackend(server)
+	if sessions, ok := opened.(stateful); ok && err == nil && g.store.Shared() {
+		sessions.ShareSessions(server.Name, g.store)
+	}
+	return opened, err
+}
+
+// newBackend is the one place that knows every kind of source.
+func (g *gateway) newBackend(server *policy.Server) (backend.Backend, error) {
 	switch source := server.Source; {
 	case source.SQL != nil:
 		return sqltools.New(server.Name, source.SQL, g.DataDir, &g.guard)

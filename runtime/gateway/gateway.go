@@ -18,14 +18,13 @@ import (
 	"github.com/grantway/grantway/runtime/call"
 	"github.com/grantway/grantway/runtime/catalog"
 	"github.com/grantway/grantway/runtime/egress"
+	"github.com/grantway/grantway/runtime/frontend/mcp"
 	"github.com/grantway/grantway/runtime/limit"
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/protocol"
 	"github.com/grantway/grantway/runtime/seal"
 	"github.com/grantway/grantway/runtime/store"
 )
-
-const upkeepInterval = time.Minute
 
 // Version is the release.
 var Version = protocol.Version
@@ -45,8 +44,10 @@ type Options struct {
 	// Listener is the public port. OpsListener, which may be nil, has probes, metrics and admin routes.
 	Listener, OpsListener net.Listener
 	DataDir               string
-	TrustedProxies        []netip.Prefix
-	AdminTokenFile        string
+	// Database, if set, returns the URL of the PostgreSQL store.
+	Database       func() (string, error)
+	TrustedProxies []netip.Prefix
+	AdminTokenFile string
 
 	Log logr.Logger
 	// Stdout takes the audit records that the store does not.
@@ -82,7 +83,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	lasting := context.WithoutCancel(ctx)
 
 	g := &gateway{Options: options, published: make(chan struct{}, 1)}
-	if g.store, err = store.Open(lasting, g.DataDir, g.Tenant); err != nil {
+	if g.store, err = store.Open(ctx, store.Location{Dir: g.DataDir, Database: g.Database}, g.Tenant); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, g.store.Close()) }()
@@ -101,12 +102,15 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 
+	lifetime, abortCalls := context.WithCancel(lasting)
 	g.registry = g.newRegistry()
 	g.pipeline = call.New(call.Parts{
 		Limiter: limit.New(g.store), Audit: audit.NewLog(g.store, g.Stdout, g.Log), Store: g.store, Sealer: sealer,
-		Metrics: call.NewMetrics(g.registry), Log: g.Log, LostContact: g.Source.LostContact,
+		Metrics: call.NewMetrics(g.registry), Log: g.Log, Lifetime: lifetime, LostContact: g.Source.LostContact,
 	})
-	defer func() { err = errors.Join(err, g.pipeline.Limiter.Close(lasting)) }()
+	defer func() { err = errors.Join(err, g.pipeline.Limiter.Close()) }()
+	defer g.pipeline.Wait()
+	defer abortCalls()
 
 	var workers sync.WaitGroup
 	defer workers.Wait()
@@ -124,32 +128,17 @@ func Run(ctx context.Context, options Options) (err error) {
 	workers.Go(func() { g.pipeline.Audit.Run(background) })
 	workers.Go(func() { g.keepUp(background, synced) })
 
-	err = g.serve(serving, synced)
+	endpoint := mcp.New(serving, sealer)
+	if g.store.Shared() {
+		endpoint.Broadcast = g.store.Broadcast
+		workers.Go(func() { g.hearReplicas(background, endpoint.Hear) })
+	}
+
+	err = g.serve(serving, synced, endpoint, abortCalls)
 	select {
 	case failure := <-sourceErr:
 		return errors.Join(err, failure)
 	default:
 		return err
-	}
-}
-
-// keepUp stops the store and the limiter from growing without end.
-func (g *gateway) keepUp(ctx context.Context, synced <-chan struct{}) {
-	select {
-	case <-synced:
-	case <-ctx.Done():
-		return
-	}
-	for {
-		now := time.Now()
-		err := errors.Join(g.pipeline.Limiter.Sweep(ctx, now), g.store.Prune(ctx, now, g.pipeline.State().Settings.AuditRetention))
-		if err != nil && ctx.Err() == nil {
-			g.Log.Error(err, "Can't prune the store")
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(upkeepInterval):
-		}
 	}
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/go-logr/logr"
 
-	"github.com/grantway/grantway/runtime/audit"
 	"github.com/grantway/grantway/runtime/frontend"
 	"github.com/grantway/grantway/runtime/frontend/mcp"
 	"github.com/grantway/grantway/runtime/frontend/ops"
@@ -30,11 +29,10 @@ const (
 )
 
 // serve answers probes at once, and the public port from the first sync until ctx ends.
-func (g *gateway) serve(ctx context.Context, synced <-chan struct{}) error {
-	lifetime, abortCalls := context.WithCancel(context.WithoutCancel(ctx))
-	defer abortCalls()
+func (g *gateway) serve(ctx context.Context, synced <-chan struct{}, endpoint *mcp.Endpoint, abortCalls func()) error {
+	lifetime := g.pipeline.Lifetime
 	edge := &frontend.Edge{
-		Pipeline: g.pipeline, MCP: mcp.New(g.pipeline.Sealer), REST: rest.API{}, Draining: ctx, Lifetime: lifetime,
+		Pipeline: g.pipeline, MCP: endpoint, REST: rest.API{},
 		Loopback: g.Listener.Addr().(*net.TCPAddr).IP.IsLoopback(), TrustedProxies: g.TrustedProxies,
 	}
 
@@ -87,14 +85,15 @@ func (g *gateway) newServer(lifetime context.Context, handler http.Handler) *htt
 }
 
 func (g *gateway) opsRoutes(edge *frontend.Edge) ops.Routes {
+	admin := ops.Admin(g.store)
 	return ops.Routes{
 		Ready: g.ready.Load, Metrics: g.registry, AdminTokenFile: g.AdminTokenFile,
 		Observations: func() policy.Observations {
 			return policy.Observations{Catalog: g.observedCatalog(), UntrustedForwarding: edge.UntrustedForwarding()}
 		},
-		Audit: func(ctx context.Context, filter audit.Filter) ([]audit.Record, error) {
-			g.pipeline.Audit.Flush(ctx)
-			return g.store.Audit(ctx, filter)
+		Admin: func(w http.ResponseWriter, r *http.Request) {
+			g.pipeline.Audit.Flush(r.Context()) // so that a report has the last call
+			admin.ServeHTTP(w, r)
 		},
 	}
 }

@@ -28,8 +28,8 @@ const (
 
 // Store keeps the counts.
 type Store interface {
-	Draw(ctx context.Context, now time.Time, leases []store.Lease) (bool, error)
-	Return(ctx context.Context, leases []store.Lease) error
+	Draw(now time.Time, leases []store.Lease) (bool, error)
+	Return(leases []store.Lease) error
 }
 
 // Limiter is one process's view of the counters.
@@ -43,7 +43,14 @@ func New(store Store) *Limiter { return &Limiter{store: store} }
 
 // Admit counts a request against every counter, or returns an error and counts it against none.
 // The counters must come in the order of policy.Usage.AppendCounters.
-func (l *Limiter) Admit(ctx context.Context, now time.Time, limits []policy.Counter) error {
+func (l *Limiter) Admit(now time.Time, limits []policy.Counter) error {
+	return l.AdmitWith(now, limits, nil)
+}
+
+// AdmitWith is Admit for a request that needs more from the store. It has draw take, in the same commit,
+// the leases that are lacking, which may be none. If draw reports false, the request counts against nothing;
+// the error is then nil unless a counter is to blame.
+func (l *Limiter) AdmitWith(now time.Time, limits []policy.Counter, draw func([]store.Lease) (bool, error)) error {
 	var buffer [4]claim
 	claims, missing := buffer[:0], false
 	for _, limit := range limits {
@@ -52,15 +59,15 @@ func (l *Limiter) Admit(ctx context.Context, now time.Time, limits []policy.Coun
 		claims = append(claims, c)
 		missing = missing || !c.taken
 	}
-	if !missing {
+	if !missing && draw == nil {
 		return nil
 	}
 
-	err := refusal(claims, now)
+	drawn, err := false, refusal(claims, now)
 	if err == nil {
-		err = l.draw(ctx, now, claims)
+		drawn, err = l.draw(now, claims, draw)
 	}
-	if err != nil {
+	if !drawn {
 		for i := range claims {
 			claims[i].undo()
 		}
@@ -84,10 +91,7 @@ func (l *Limiter) counter(key policy.CounterKey) *counter {
 }
 
 // draw asks the store for the claims that no lease covers, with one request at a time asking for each counter.
-func (l *Limiter) draw(ctx context.Context, now time.Time, claims []claim) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
-	defer cancel()
-
+func (l *Limiter) draw(now time.Time, claims []claim, draw func([]store.Lease) (bool, error)) (bool, error) {
 	var asking []*claim
 	var wanted, outdated []store.Lease
 	for i := range claims {
@@ -98,32 +102,35 @@ func (l *Limiter) draw(ctx context.Context, now time.Time, claims []claim) error
 		select {
 		case c.counter.drawing <- struct{}{}:
 			defer func() { <-c.counter.drawing }()
-		case <-ctx.Done():
-			return unavailable(ctx.Err())
+		case <-time.After(storeTimeout):
+			return false, fault.StoreDown(context.DeadlineExceeded)
 		}
 		if c.take(now); !c.taken {
 			asking, wanted = append(asking, c), append(wanted, c.nextLease())
 			outdated = c.counter.appendUnused(outdated, now)
 		}
 	}
-	if err := refusal(claims, now); err != nil || len(asking) == 0 {
-		return err
+	if err := refusal(claims, now); err != nil || len(asking) == 0 && draw == nil {
+		return err == nil, err
+	}
+	if draw == nil {
+		draw = func(leases []store.Lease) (bool, error) { return l.store.Draw(now, leases) }
 	}
 
 	// What is left of a lease at this point was drawn under a count that has since been edited.
 	if len(outdated) > 0 {
-		if err := l.store.Return(ctx, outdated); err != nil {
-			return unavailable(err)
+		if err := l.store.Return(outdated); err != nil {
+			return false, fault.StoreDown(err)
 		}
 	}
-	drawn, err := l.store.Draw(ctx, now, wanted)
+	drawn, err := draw(wanted)
 	if err != nil {
-		return unavailable(err)
+		return false, fault.StoreDown(err)
 	}
 	for i, c := range asking {
 		c.settle(wanted[i], drawn, now)
 	}
-	return refusal(claims, now)
+	return drawn, refusal(claims, now)
 }
 
 // refusal names the full counter that takes longest to have room again, if there is one.
@@ -143,19 +150,15 @@ func refusal(claims []claim, now time.Time) error {
 	return err
 }
 
-func unavailable(cause error) error {
-	return fault.New(fault.StoreUnavailable, "The gateway can't reach its store to check a rate limit, so nothing ran. Retry shortly.").Because(cause)
-}
-
 // Sweep forgets the counters that have been idle for a while, and gives back what they hold.
-func (l *Limiter) Sweep(ctx context.Context, now time.Time) error {
-	return l.release(ctx, now, idleTimeout)
+func (l *Limiter) Sweep(now time.Time) error {
+	return l.release(now, idleTimeout)
 }
 
 // Close gives back every lease, so that a restart costs no caller anything.
-func (l *Limiter) Close(ctx context.Context) error { return l.release(ctx, time.Now(), 0) }
+func (l *Limiter) Close() error { return l.release(time.Now(), 0) }
 
-func (l *Limiter) release(ctx context.Context, now time.Time, idle time.Duration) error {
+func (l *Limiter) release(now time.Time, idle time.Duration) error {
 	var unused []store.Lease
 	l.counters.Range(func(key, value any) bool {
 		if c := value.(*counter); c.idleFor(now) >= idle {
@@ -167,5 +170,5 @@ func (l *Limiter) release(ctx context.Context, now time.Time, idle time.Duration
 	if len(unused) == 0 {
 		return nil
 	}
-	return l.store.Return(ctx, unused)
+	return l.store.Return(unused)
 }

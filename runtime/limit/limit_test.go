@@ -1,7 +1,6 @@
 package limit_test
 
 import (
-	"context"
 	"flag"
 	"testing"
 	"time"
@@ -24,13 +23,13 @@ type countingStore struct {
 	draws int
 }
 
-func (s *countingStore) Draw(ctx context.Context, now time.Time, leases []store.Lease) (bool, error) {
+func (s *countingStore) Draw(now time.Time, leases []store.Lease) (bool, error) {
 	s.draws++
-	return s.Store.Draw(ctx, now, leases)
+	return s.Store.Draw(now, leases)
 }
 
 func open(t *testing.T) *countingStore {
-	s, err := store.Open(t.Context(), t.TempDir(), "acme")
+	s, err := store.Open(t.Context(), store.Location{Dir: t.TempDir()}, "acme")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,7 +42,7 @@ func counter(name string, count int64, window time.Duration) policy.Counter {
 }
 
 func admits(t interface{ Fatal(...any) }, limiter *limit.Limiter, now time.Time, counters ...policy.Counter) bool {
-	err := limiter.Admit(context.Background(), now, counters)
+	err := limiter.Admit(now, counters)
 	if err != nil && fault.From(err).Code != fault.RateLimited {
 		t.Fatal(err)
 	}
@@ -108,8 +107,8 @@ func TestALargeLimitIsLeasedAndACrashCostsLittle(t *testing.T) {
 
 func TestALeaseIsGivenBack(t *testing.T) {
 	for name, release := range map[string]func(*limit.Limiter) error{
-		"at shutdown": func(l *limit.Limiter) error { return l.Close(t.Context()) },
-		"when idle":   func(l *limit.Limiter) error { return l.Sweep(t.Context(), time.Now().Add(2*time.Minute)) },
+		"at shutdown": func(l *limit.Limiter) error { return l.Close() },
+		"when idle":   func(l *limit.Limiter) error { return l.Sweep(time.Now().Add(2 * time.Minute)) },
 	} {
 		shared, large := open(t), counter("large", 2000, time.Hour)
 		first := limit.New(shared)

@@ -27,7 +27,7 @@ var builtinTools = []struct {
 	},
 	{
 		v1alpha1.UsageSummary,
-		"Sum up your own calls and credits, in total and by tool.",
+		"Sum up your own calls and credits, in total and by tool, and show what is left under each cap on your credits.",
 		`{"type":"object","properties":{"days":{"type":"integer","minimum":1,"maximum":366,"default":7,"description":"How many UTC days to cover, today included."}},"additionalProperties":false}`,
 	},
 }

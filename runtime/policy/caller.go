@@ -37,6 +37,7 @@ type Caller struct {
 	disabled   bool
 	grants     [][]*Grant // one list for each subject that it is, shared with other callers
 	rateLimits []*rateLimit
+	cap        *Cap
 
 	view atomic.Pointer[View]
 }
@@ -133,6 +134,8 @@ func (c *compilation) compileAgent(agent *v1alpha1.Agent) []token {
 	status := c.newStatus(v1alpha1.KindAgent, agent.Name)
 	subjects := subjectsOf(agent)
 	rateLimits := c.rateLimitsFor(subjects)
+	name := "agent:" + agent.Name
+	limit := c.newCap(Account{Caller: name}, agent.Spec.Credits, "")
 	var grants [][]*Grant
 	for _, subject := range subjects {
 		if held := c.grantsBySubject[subject]; len(held) > 0 {
@@ -144,9 +147,9 @@ func (c *compilation) compileAgent(agent *v1alpha1.Agent) []token {
 	for i, spec := range agent.Spec.Tokens {
 		field := fmt.Sprintf("spec.tokens[%d]", i)
 		caller := &Caller{
-			Name: "agent:" + agent.Name, UID: string(agent.UID), Token: spec.Name,
+			Name: name, UID: string(agent.UID), Token: spec.Name,
 			scopes: spec.Scopes, expiresAt: c.changesAt(spec.ExpiresAt), disabled: agent.Spec.Disabled,
-			grants: grants, rateLimits: rateLimits,
+			grants: grants, rateLimits: rateLimits, cap: limit,
 		}
 		c.warnUnmatched(spec.Scopes, status, field+".scopes")
 		if reached(caller.expiresAt, c.now) {

@@ -28,6 +28,8 @@ type Snapshot struct {
 	Settings Settings
 	// Servers are in order of age.
 	Servers []*Server
+	// Caps are those of every Agent and grant, sorted.
+	Caps []Cap
 	// Offers is what any server has beside tools.
 	Offers protocol.Offers
 
@@ -84,6 +86,7 @@ func (c *Compiler) Compile(resources Resources, catalog Catalog, now time.Time) 
 	run.compileGrants()
 	run.compileRateLimits()
 	run.compileAgents()
+	run.sortCaps()
 
 	c.conditions.forgetUnused()
 	c.definitions.forgetUnused()

@@ -22,9 +22,9 @@ type Call struct {
 	Tool   *Tool
 	// Arguments loses the gateway's own arguments, and is then what may be forwarded.
 	Arguments *rawjson.Arguments
-	// GrantID picks a grant from outside the arguments, or is "".
-	GrantID string
-	Now     time.Time
+	// GrantID and Key are the grant and the idempotency key from outside the arguments, or "".
+	GrantID, Key string
+	Now          time.Time
 }
 
 // tokenAllows is the first half of the rule: what the caller's token lets it reach.
@@ -44,39 +44,63 @@ func (g *Grant) allows(tool *Tool, now time.Time) bool {
 	return g.active(now) && covers(g.permissions, tool.Permission)
 }
 
-// Decide finishes what Find began. It returns the one grant that the call runs
-// under, which is nil for a tool that needs none. If the caller picked a grant of
-// its own, that comes back beside any error, so that its owner sees the attempt.
-func (call Call) Decide() (*Grant, error) {
-	grantID, err := call.takeGatewayArguments()
-	if err != nil {
-		return nil, err
+// Decision is leave to make a call.
+type Decision struct {
+	// Grant is the one that the call runs under, or nil for a tool that needs none. If the caller
+	// picked a grant of its own, it is set beside an error too, so that its owner sees the attempt.
+	Grant *Grant
+	// Key is the idempotency key, or "".
+	Key string
+	// ApprovalTTL is 0 unless a person must approve the call.
+	ApprovalTTL time.Duration
+}
+
+// Decide finishes what Find began.
+func (call Call) Decide() (d Decision, err error) {
+	key := call.takeKey()
+	var argument any
+	if !call.Tool.Definition.Declares(tooldef.GrantArgument) {
+		argument = call.Arguments.Take(tooldef.GrantArgument)
 	}
-	if call.Tool.Access != v1alpha1.AccessGrant {
-		return nil, call.validate()
+	grantID, err := PickGrant(call.GrantID, argument)
+
+	var covering []*Grant
+	if err == nil && call.Tool.Access == v1alpha1.AccessGrant {
+		covering, d.Grant, err = call.coveringGrants(grantID)
 	}
-	covering, picked, err := call.coveringGrants(grantID)
 	if err == nil {
 		err = call.validate()
 	}
-	if err != nil {
-		return picked, err
+	if err == nil {
+		d.Key, err = call.checkKey(key)
 	}
-	chosen, err := call.choose(covering)
-	return cmp.Or(chosen, picked), err
+	if err != nil || covering == nil {
+		return d, err
+	}
+
+	known := &facts{args: call.Arguments.Values, tool: call.Tool.Name, caller: call.Caller.Name, now: call.Now}
+	chosen, err := call.choose(covering, known)
+	if err != nil {
+		return d, err
+	}
+	return Decision{chosen, d.Key, call.approvalTTL(chosen.Owner, known)}, nil
 }
 
-// takeGatewayArguments removes the arguments that are not the tool's, and returns the grant that was picked.
-func (call Call) takeGatewayArguments() (string, error) {
-	take := func(name string) any {
-		if _, sent := call.Arguments.Values[name]; !sent || call.Tool.Definition.Declares(name) {
-			return nil
+// approvalTTL looks at all of the owner's grants that allow the call, so that picking another is no way around an approval.
+func (call Call) approvalTTL(owner string, known *facts) (shortest time.Duration) {
+	for grant := range call.Caller.held() {
+		approval := grant.approval
+		if approval == nil || grant.Owner != owner || !grant.allows(call.Tool, call.Now) ||
+			len(approval.Permissions) > 0 && !covers(approval.Permissions, call.Tool.Permission) {
+			continue
 		}
-		return call.Arguments.Take(name)
+		// Nor is a key in another case, or a list too long to check.
+		if grant.condition.holds(known) || known.lookalike != "" || reached(known.deadline, time.Now()) {
+			ttl := approval.TTL.Or(time.Hour)
+			shortest = min(cmp.Or(shortest, ttl), ttl)
+		}
 	}
-	take(tooldef.RequestArgument)
-
-	return PickGrant(call.GrantID, take(tooldef.GrantArgument))
+	return shortest
 }
 
 // PickGrant returns the grant that a header and a grant_id argument agree on. Either may be absent.
@@ -126,8 +150,7 @@ func (call Call) validate() error {
 }
 
 // choose takes the first by name of the grants whose condition holds, unless that would be a guess between owners.
-func (call Call) choose(covering []*Grant) (*Grant, error) {
-	known := &facts{args: call.Arguments.Values, tool: call.Tool.Name, caller: call.Caller.Name, now: call.Now}
+func (call Call) choose(covering []*Grant, known *facts) (*Grant, error) {
 	allowing := slices.DeleteFunc(covering, func(g *Grant) bool { return !g.condition.holds(known) })
 	if len(allowing) == 0 && known.lookalike != "" {
 		return nil, fault.New(fault.PermissionDenied, "The key %.100q differs only in case from one that your grant's condition reads. Remove it, or spell it as the schema does.", known.lookalike)

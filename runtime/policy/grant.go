@@ -18,6 +18,8 @@ type Grant struct {
 	notBefore   time.Time
 	permissions []v1alpha1.Permission
 	condition   *condition
+	approval    *v1alpha1.Approval
+	cap         *Cap
 }
 
 // Condition is the grant's CEL condition, or "".
@@ -71,7 +73,13 @@ func (c *compilation) compileGrant(resource *v1alpha1.ToolGrant, status *Status)
 	grant := &Grant{
 		Name: resource.Name, Owner: cmp.Or(spec.Owner, c.Tenant.Name),
 		notBefore: c.changesAt(spec.NotBefore), ExpiresAt: c.changesAt(spec.ExpiresAt),
-		permissions: spec.Permissions,
+		permissions: spec.Permissions, approval: spec.Approval,
+	}
+	if spec.Credits != nil {
+		grant.cap = c.newCap(Account{Grant: grant.Name}, &spec.Credits.Credits, spec.Credits.Per)
+	}
+	if spec.Approval != nil {
+		c.warnUnmatched(spec.Approval.Permissions, status, "spec.approval.permissions")
 	}
 	status.Owner = grant.Owner
 	if spec.Condition != "" {

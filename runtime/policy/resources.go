@@ -73,8 +73,9 @@ func SecretAllowed(tenant *v1alpha1.Tenant, name string, labels map[string]strin
 
 // secretReserved reports whether a Secret is the gateway's or a bridge's own, or one that the Tenant names.
 func secretReserved(tenant *v1alpha1.Tenant, name string) bool {
-	route := tenant.Spec.Route
+	route, database := tenant.Spec.Route, tenant.Spec.Database
 	return name == v1alpha1.AdminSecretName || strings.HasPrefix(name, HostedPrefix) ||
+		database != nil && database.SecretKeyRef.Name == name ||
 		route != nil && route.Ingress != nil && route.Ingress.TLSSecretName == name
 }
 

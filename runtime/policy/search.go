@@ -62,7 +62,7 @@ func (c *compilation) indexTools() {
 func fingerprint(tools []*Tool) string {
 	hash := sha256.New()
 	for _, tool := range tools {
-		for _, part := range []string{tool.Name, tool.Definition.Digest, tool.description, string(tool.Access), "\x00"} {
+		for _, part := range []string{tool.Name, tool.Definition.Digest, tool.description, string(tool.Access), string(tool.Idempotency), "\x00"} {
 			_, _ = io.WriteString(hash, part)
 		}
 	}

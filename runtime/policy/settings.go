@@ -60,7 +60,14 @@ func (c *compilation) compileTenant() {
 		settings.Origins = append(settings.Origins, canonicalOrigin(origin))
 	}
 	c.snapshot.Settings = settings
-	c.newStatus(v1alpha1.KindTenant, c.Tenant.Name).conclude(ReasonReady, "The settings are in force.")
+	status := c.newStatus(v1alpha1.KindTenant, c.Tenant.Name)
+	if c.InCluster && spec.Database == nil && (spec.Replicas > 1 || spec.Autoscaling != nil) {
+		status.fault(ReasonInvalid, "spec.database", "more than one replica needs a database; until it has one, the tenant runs one")
+	}
+	if !c.InCluster && spec.Database != nil {
+		status.warn("spec.database", "it applies only in a cluster; here, use serve --database")
+	}
+	status.conclude(ReasonReady, "The settings are in force.")
 }
 
 // canonicalOrigin writes an origin as browsers send it.

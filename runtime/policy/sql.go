@@ -44,6 +44,8 @@ func (c *compilation) resolveSQL(spec *v1alpha1.McpServerSpec, status *Status) *
 				status.fault(ReasonInvalid, field, "%v", err)
 			}
 		}
+	} else if c.InCluster && c.Tenant.Replicated() {
+		status.fault(ReasonInvalid, "spec.sql.database", "the tenant has several replicas, which can't share a SQLite file; name a PostgreSQL database")
 	}
 	return source
 }

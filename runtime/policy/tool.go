@@ -35,6 +35,8 @@ type Tool struct {
 	ReadOnly       bool
 	Timeout        time.Duration
 	MaxResultChars int
+	Cost           int64
+	Idempotency    v1alpha1.Idempotency
 
 	description  string
 	interfaceURI string
@@ -44,7 +46,10 @@ type Tool struct {
 // Describe returns the tool's entry in a list, for a front end that reshapes it.
 func (t *Tool) Describe(style tooldef.Style) rawjson.Object {
 	style.OfferGrant = style.OfferGrant && t.Access == v1alpha1.AccessGrant
-	return t.Definition.Render(tooldef.Listing{Name: t.Name, Description: t.description, InterfaceURI: t.interfaceURI}, style)
+	return t.Definition.Render(tooldef.Listing{
+		Name: t.Name, Description: t.description, InterfaceURI: t.interfaceURI,
+		OfferKey: t.takesKeys(), RequireKey: t.Idempotency == v1alpha1.IdempotencyRequired,
+	}, style)
 }
 
 // JSON returns the tool's entry in a list. The caller must not change it.
@@ -140,6 +145,8 @@ func applyRule(server *v1alpha1.McpServer, offer offer, rule v1alpha1.ToolRule) 
 		ReadOnly:       *cmp.Or(rule.ReadOnly, &offer.readOnly),
 		Timeout:        cmp.Or(rule.Timeout, spec.Timeout).Or(defaultTimeout),
 		MaxResultChars: int(*cmp.Or(rule.MaxResultChars, spec.MaxResultChars, new(int32))),
+		Cost:           *cmp.Or(rule.Cost, spec.Cost, new(int64)),
+		Idempotency:    cmp.Or(rule.Idempotency, spec.Idempotency),
 		description:    rule.Description,
 	}
 }

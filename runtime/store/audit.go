@@ -2,37 +2,33 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/grantway/grantway/runtime/audit"
 )
 
 const auditColumns = `time, request_id, caller, token, owner, grant_name, server, tool, via, outcome, duration_us, credits, count`
 
-// AppendAudit writes records, and adds them to the usage totals, in one transaction.
+var saveRecord = insertInto("audit", auditColumns)
+
+// AppendAudit writes records, all or none.
 func (s *Store) AppendAudit(ctx context.Context, records []audit.Record) error {
-	// With a context that can end, the driver starts a goroutine for every row.
-	rowCtx := context.WithoutCancel(ctx)
-	return s.transact(ctx, func(tx *sql.Tx) error {
-		insert, err := tx.PrepareContext(ctx, `INSERT INTO audit (`+auditColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`)
-		if err != nil {
-			return err
+	return s.change(ctx, func(t *tx) { t.records = records })
+}
+
+func (t *tx) writeAudit() {
+	rows := make([][]any, len(t.records))
+	for i := range t.records {
+		r := &t.records[i]
+		rows[i] = []any{
+			r.Time.UnixMicro(), r.RequestID, r.Caller, r.Token, r.Owner, r.Grant, r.Server, r.Tool, r.Via, r.Outcome,
+			int64(math.Round(r.DurationMS * 1000)), r.Credits, r.Count,
 		}
-		defer func() { _ = insert.Close() }()
-		for i := range records {
-			r := &records[i]
-			_, err := insert.ExecContext(rowCtx, r.Time.UnixMicro(), r.RequestID, r.Caller, r.Token, r.Owner, r.Grant,
-				r.Server, r.Tool, r.Via, r.Outcome, int64(math.Round(r.DurationMS*1000)), r.Credits, r.Count)
-			if err != nil {
-				return err
-			}
-		}
-		return addUsage(ctx, tx, records)
-	})
+	}
+	t.each(saveRecord, rows, nil)
+	t.each(addUsage, usageRows(t.records), nil)
 }
 
 // Audit returns the newest records that pass a filter, oldest first.
@@ -48,15 +44,15 @@ func (s *Store) Audit(ctx context.Context, filter audit.Filter) ([]audit.Record,
 	}
 	type row struct {
 		audit.Record
-		time, duration int64
+		duration int64
 	}
 	rows, err := collect(ctx, s.reader, func(r *row) []any {
-		return []any{&r.time, &r.RequestID, &r.Caller, &r.Token, &r.Owner, &r.Grant, &r.Server, &r.Tool, &r.Via, &r.Outcome, &r.duration, &r.Credits, &r.Count}
+		return []any{micros{&r.Time}, &r.RequestID, &r.Caller, &r.Token, &r.Owner, &r.Grant, &r.Server, &r.Tool, &r.Via, &r.Outcome, &r.duration, &r.Credits, &r.Count}
 	}, fmt.Sprintf(`SELECT %s FROM audit WHERE %s ORDER BY id DESC LIMIT %d`, auditColumns, where, filter.Size()), args...)
 
 	records := make([]audit.Record, 0, len(rows))
 	for _, r := range slices.Backward(rows) {
-		r.Time, r.DurationMS = time.UnixMicro(r.time).UTC(), float64(r.duration)/1000
+		r.DurationMS = float64(r.duration) / 1000
 		records = append(records, r.Record)
 	}
 	return records, err

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 )
 
 // Births returns when each resource from files was first seen, in microseconds, by "kind/name".
@@ -21,17 +20,19 @@ func (s *Store) Births(ctx context.Context) (map[string]int64, error) {
 
 // ChangeBirths records what differs between the births that were known and those that are.
 func (s *Store) ChangeBirths(ctx context.Context, before, after map[string]int64) error {
-	return s.transact(ctx, func(tx *sql.Tx) (err error) {
+	return s.change(ctx, func(t *tx) {
+		var gone, born [][]any
 		for resource := range before {
-			if err == nil && after[resource] == 0 {
-				_, err = tx.ExecContext(ctx, `DELETE FROM births WHERE resource = $1`, resource)
+			if after[resource] == 0 {
+				gone = append(gone, []any{resource})
 			}
 		}
 		for resource, time := range after {
-			if err == nil && before[resource] == 0 {
-				_, err = tx.ExecContext(ctx, `INSERT INTO births VALUES ($1, $2) ON CONFLICT (resource) DO UPDATE SET time = $2`, resource, time)
+			if before[resource] == 0 {
+				born = append(born, []any{resource, time})
 			}
 		}
-		return err
+		t.each(`DELETE FROM births WHERE resource = $1`, gone, nil)
+		t.each(`INSERT INTO births VALUES ($1, $2) ON CONFLICT (resource) DO NOTHING`, born, nil)
 	})
 }

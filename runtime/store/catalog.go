@@ -15,13 +15,12 @@ func (s *Store) Listings(ctx context.Context) ([]SavedListing, error) {
 
 // SaveListing replaces a server's listing.
 func (s *Store) SaveListing(ctx context.Context, saved SavedListing) error {
-	_, err := s.writer.ExecContext(ctx,
-		`INSERT INTO catalog VALUES ($1, $2) ON CONFLICT (server) DO UPDATE SET listing = excluded.listing`, saved.Server, saved.Listing)
-	return err
+	return s.change(ctx, func(t *tx) {
+		t.exec(`INSERT INTO catalog VALUES ($1, $2) ON CONFLICT (server) DO UPDATE SET listing = excluded.listing`, saved.Server, saved.Listing)
+	})
 }
 
 // DeleteListing forgets a server.
 func (s *Store) DeleteListing(ctx context.Context, server string) error {
-	_, err := s.writer.ExecContext(ctx, `DELETE FROM catalog WHERE server = $1`, server)
-	return err
+	return s.change(ctx, func(t *tx) { t.exec(`DELETE FROM catalog WHERE server = $1`, server) })
 }

@@ -7,26 +7,43 @@ import (
 
 const (
 	usageDays = 366
-	// pruneBatch keeps each transaction short, since counters wait behind it.
-	pruneBatch = 5000
+	// pruneBatch keeps each transaction short, since calls wait behind it.
+	pruneBatch = 2000
 )
 
-// Prune deletes ended windows, old usage totals, and audit records past their retention.
-func (s *Store) Prune(ctx context.Context, now time.Time, retention time.Duration) error {
-	if _, err := s.writer.ExecContext(ctx, `DELETE FROM counters WHERE ends_at <= $1`, now.UnixMicro()); err != nil {
-		return err
-	}
-	if _, err := s.writer.ExecContext(ctx, `DELETE FROM usage WHERE day < $1`, dayOf(now)-usageDays); err != nil {
-		return err
-	}
-	for {
-		result, err := s.writer.ExecContext(ctx,
-			`DELETE FROM audit WHERE time < $1 AND id IN (SELECT id FROM audit ORDER BY id LIMIT $2)`, now.Add(-retention).UnixMicro(), pruneBatch)
-		if err != nil {
-			return err
+// Prune gives up on crashed calls, and deletes what has expired, so that the store's size levels off.
+// Audit records and settled charges are kept for the retention, and held charges for a year.
+func (s *Store) Prune(ctx context.Context, retention time.Duration) error {
+	err := s.change(ctx, func(t *tx) {
+		t.giveUp()
+		for _, table := range []string{"counters", "approvals", "sessions"} {
+			t.exec(`DELETE FROM `+table+` WHERE ends_at <= $1`, t.now.UnixMicro())
 		}
-		if deleted, err := result.RowsAffected(); err != nil || deleted == 0 {
-			return err
-		}
+		t.exec(`DELETE FROM usage WHERE day < $1`, dayOf(t.now)-usageDays)
+	})
+	for more := true; more && err == nil; {
+		err = s.change(ctx, func(t *tx) { more = t.pruneSome(retention) })
 	}
+	return err
+}
+
+func (t *tx) pruneSome(retention time.Duration) (more bool) {
+	keys := t.fetch(`stored > 0 AND id < $1 AND time < $2 AND state <> 'running' ORDER BY id LIMIT $3`,
+		[]any{idsFrom(t.now.Add(-KeyLifetime)), t.now.Add(-KeyLifetime).UnixMicro(), pruneBatch})
+	for _, e := range keys {
+		t.dropKey(e)
+	}
+
+	deleted := 0
+	count := func(scanner) error {
+		deleted++
+		return nil
+	}
+	// A call that has asked its client for input must find its entry when the answer comes.
+	settled, held := idsFrom(t.now.Add(-max(retention, KeyLifetime))), idsFrom(t.now.AddDate(0, 0, -usageDays))
+	t.each(`DELETE FROM ledger WHERE id IN (SELECT id FROM ledger WHERE id < $1 AND stored = 0 AND (state = 'done' OR refunded OR credits = 0 OR id < $2) ORDER BY id LIMIT $3) RETURNING 1`,
+		[][]any{{settled, held, pruneBatch}}, count)
+	t.each(`DELETE FROM audit WHERE time < $1 AND id IN (SELECT id FROM audit ORDER BY id LIMIT $2) RETURNING 1`,
+		[][]any{{t.now.Add(-retention).UnixMicro(), pruneBatch}}, count)
+	return len(keys)+deleted > 0
 }

@@ -3,13 +3,11 @@ package store
 import (
 	"context"
 	"database/sql"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
-	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // registers the driver
@@ -22,20 +20,48 @@ const (
 	readerOptions = "_busy_timeout=5000&_error_rc=1&mode=ro"
 )
 
-//go:embed migrations/sqlite/*.sql
-var migrations embed.FS
+type sqlite struct{}
 
-// Open opens a tenant's store in a folder, creating and migrating it as needed.
-func Open(ctx context.Context, dir, tenant string) (*Store, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
+func (sqlite) dialect() goose.Dialect { return goose.DialectSQLite3 }
+
+func (sqlite) respell(script string) string {
+	return strings.NewReplacer("BIGSERIAL", "INTEGER", "BYTEA", "BLOB").Replace(script)
+}
+
+func (sqlite) clock() string { return `CAST(unixepoch('subsec') * 1000000 AS INTEGER)` }
+
+// lock is empty, since a transaction holds SQLite's lock from its start.
+func (sqlite) lock() string { return "" }
+
+func (sqlite) each(t *tx, statement string, arguments [][]any, scan func(scanner) error) error {
+	// With a context that can end, the driver starts a goroutine for every row. The transaction still ends with it.
+	ctx := context.WithoutCancel(t.ctx)
+	prepared, err := t.PrepareContext(ctx, statement)
+	if err != nil {
+		return err
 	}
-	s, err := openSQLite(filepath.Join(dir, fileName), writerOptions)
+	defer prepared.Close()
+	for _, args := range arguments {
+		var rows *sql.Rows
+		if scan == nil {
+			_, err = prepared.ExecContext(ctx, args...)
+		} else if rows, err = prepared.QueryContext(ctx, args...); err == nil {
+			err = scanAll(rows, scan)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func openSQLite(ctx context.Context, dir, tenant string) (*Store, error) {
+	s, err := connectSQLite(dir)
 	if err != nil {
 		return nil, err
 	}
-	if err = s.migrate(ctx); err == nil {
-		err = s.stamp(ctx, tenant)
+	if err = s.prepare(ctx, tenant); err == nil {
+		err = s.change(ctx, func(*tx) {}) // which fails if it has moved
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("the store in %s: %w", dir, err), s.Close())
@@ -43,24 +69,9 @@ func Open(ctx context.Context, dir, tenant string) (*Store, error) {
 	return s, nil
 }
 
-// OpenExisting opens a gateway's store for reading, whether or not the gateway is running.
-func OpenExisting(ctx context.Context, dir string) (*Store, error) {
+func connectSQLite(dir string) (*Store, error) {
 	file := filepath.Join(dir, fileName)
-	if _, err := os.Stat(file); err != nil {
-		return nil, fmt.Errorf("%s is not a gateway's data folder: %w", dir, err)
-	}
-	s, err := openSQLite(file, readerOptions)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.reader.PingContext(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("the store in %s: %w", dir, err), s.Close())
-	}
-	return s, nil
-}
-
-func openSQLite(file, options string) (*Store, error) {
-	writer, err := sql.Open("sqlite", SQLiteURI(file, options))
+	writer, err := sql.Open("sqlite", SQLiteURI(file, writerOptions))
 	if err != nil {
 		return nil, err
 	}
@@ -71,30 +82,10 @@ func openSQLite(file, options string) (*Store, error) {
 	// SQLite has one writer at a time, and queueing in Go is cheaper than its polling.
 	writer.SetMaxOpenConns(1)
 	reader.SetMaxOpenConns(4)
-	return &Store{writer: writer, reader: reader}, nil
+	return &Store{engine: sqlite{}, writer: writer, reader: reader}, nil
 }
 
 // SQLiteURI returns the driver's name for a file, whatever characters its path has.
 func SQLiteURI(file, options string) string {
 	return "file:" + (&url.URL{Path: filepath.ToSlash(file)}).EscapedPath() + "?" + options
-}
-
-func (s *Store) migrate(ctx context.Context) error {
-	scripts, err := fs.Sub(migrations, "migrations/sqlite")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, s.writer, scripts)
-	if err != nil {
-		return err
-	}
-	current, newest, err := provider.GetVersions(ctx)
-	if err != nil {
-		return err
-	}
-	if current > newest {
-		return fmt.Errorf("a newer Grantway wrote it (format %d; this one reads up to %d)", current, newest)
-	}
-	_, err = provider.Up(ctx)
-	return err
 }

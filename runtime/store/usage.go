@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"time"
 
 	"github.com/grantway/grantway/runtime/audit"
@@ -18,10 +17,15 @@ type Usage struct {
 	Credits int64 `json:"credits"`
 }
 
-func dayOf(t time.Time) int64 { return t.Unix() / (24 * 60 * 60) }
+const (
+	usageColumns = `caller, day, tool, calls, failed, credits`
+	usageMerge   = `(caller, day, tool) DO UPDATE SET calls = usage.calls + excluded.calls, failed = usage.failed + excluded.failed, credits = usage.credits + excluded.credits`
+)
 
-// addUsage keeps daily totals, so that a summary never scans the audit log.
-func addUsage(ctx context.Context, tx *sql.Tx, records []audit.Record) error {
+var addUsage = insertInto("usage", usageColumns) + ` ON CONFLICT ` + usageMerge
+
+// usageRows sums records for the daily totals, which are kept so that a summary never scans the audit log.
+func usageRows(records []audit.Record) (rows [][]any) {
 	type key struct {
 		caller, tool string
 		day          int64
@@ -29,9 +33,6 @@ func addUsage(ctx context.Context, tx *sql.Tx, records []audit.Record) error {
 	totals := map[key]*Usage{}
 	for i := range records {
 		r := &records[i]
-		if r.Outcome == audit.OutcomeInputRequired {
-			continue
-		}
 		k := key{caller: r.Caller, day: dayOf(r.Time)}
 		if r.Server != "" { // a made-up name gets no row of its own
 			k.tool = r.Tool
@@ -41,28 +42,23 @@ func addUsage(ctx context.Context, tx *sql.Tx, records []audit.Record) error {
 			total = &Usage{}
 			totals[k] = total
 		}
+		if total.Credits += r.Credits; r.Outcome == audit.OutcomeInputRequired {
+			continue
+		}
 		total.Calls += max(r.Count, 1)
-		total.Credits += r.Credits
 		if r.Outcome != audit.OutcomeOK {
 			total.Failed += max(r.Count, 1)
 		}
 	}
 	for k, total := range totals {
-		_, err := tx.ExecContext(ctx, `
-			INSERT INTO usage VALUES ($1, $2, $3, $4, $5, $6)
-			ON CONFLICT (caller, day, tool) DO UPDATE SET
-				calls = usage.calls + excluded.calls, failed = usage.failed + excluded.failed, credits = usage.credits + excluded.credits`,
-			k.caller, k.day, k.tool, total.Calls, total.Failed, total.Credits)
-		if err != nil {
-			return err
-		}
+		rows = append(rows, []any{k.caller, k.day, k.tool, total.Calls, total.Failed, total.Credits})
 	}
-	return nil
+	return rows
 }
 
 // Usage returns a caller's totals from the UTC day of since, by tool name.
 func (s *Store) Usage(ctx context.Context, caller string, since time.Time) ([]Usage, error) {
 	return collect(ctx, s.reader, func(u *Usage) []any { return []any{&u.Tool, &u.Calls, &u.Failed, &u.Credits} },
-		`SELECT tool, SUM(calls), SUM(failed), SUM(credits) FROM usage WHERE caller = $1 AND day >= $2 GROUP BY tool ORDER BY tool`,
+		`SELECT tool, CAST(SUM(calls) AS BIGINT), CAST(SUM(failed) AS BIGINT), CAST(SUM(credits) AS BIGINT) FROM usage WHERE caller = $1 AND day >= $2 GROUP BY tool ORDER BY tool`,
 		caller, dayOf(since))
 }

@@ -32,7 +32,9 @@ type Definition struct {
 	interfaceURI string
 	members      rawjson.Object
 	schema       *jsonschema.Schema
-	mirrors      []Mirror
+	// rootSchemas are those that describe the arguments as a whole.
+	rootSchemas []*jsonschema.Schema
+	mirrors     []Mirror
 }
 
 // shape has the fields whose types MCP fixes. Clients reject a whole list

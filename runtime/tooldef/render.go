@@ -15,6 +15,11 @@ const (
 	RequestArgument = "request_id"
 )
 
+// KeyPattern is the form of an idempotency key.
+const KeyPattern = `[A-Za-z0-9._:-]{8,96}`
+
+const keySchema = `{"type":"string","pattern":"^` + KeyPattern + `$","description":"A key that you make up for this action, such as a UUID. Send the same one when you retry, and the action is not done twice."}`
+
 const grantSchema = `{"type":"string","description":"The grant to act under, which decides on whose behalf the call is made. Needed when grants of several owners allow the call."}`
 
 // Style is what differs between the lists that show one tool.
@@ -26,7 +31,11 @@ type Style struct {
 }
 
 // Listing is what a tenant shows differently from the source. Where a field is "", the source's stays.
-type Listing struct{ Name, Description, InterfaceURI string }
+type Listing struct {
+	Name, Description, InterfaceURI string
+	// OfferKey adds the request_id argument, and RequireKey makes it required.
+	OfferKey, RequireKey bool
+}
 
 // Render returns the tool as a list shows it. All else stays as the source wrote it, as far as the style allows.
 func (d *Definition) Render(as Listing, style Style) rawjson.Object {
@@ -45,6 +54,12 @@ func (d *Definition) Render(as Listing, style Style) rawjson.Object {
 			properties.Set(GrantArgument, jsontext.Value(grantSchema))
 		})
 	}
+	if as.OfferKey && !d.Declares(RequestArgument) {
+		editProperties(&tool, "inputSchema", func(properties *rawjson.Object) { properties.Set(RequestArgument, jsontext.Value(keySchema)) })
+	}
+	if as.RequireKey {
+		require(&tool, RequestArgument)
+	}
 	if style.Legacy {
 		if tool.Object("outputSchema").Text("type") != "object" {
 			tool.Delete("outputSchema")
@@ -53,6 +68,14 @@ func (d *Definition) Render(as Listing, style Style) rawjson.Object {
 		editProperties(&tool, "outputSchema", spellOutBooleans)
 	}
 	return tool
+}
+
+func require(tool *rawjson.Object, argument string) {
+	schema := tool.Object("inputSchema")
+	if required := schema.Array("required"); !slices.ContainsFunc(required, func(name jsontext.Value) bool { return rawjson.Text(name) == argument }) {
+		schema.Set("required", rawjson.Array(append(required, rawjson.String(argument))))
+		tool.Set("inputSchema", schema.JSON())
+	}
 }
 
 func editProperties(tool *rawjson.Object, key string, edit func(*rawjson.Object)) {

@@ -57,6 +57,7 @@ func (d *Definition) compileSchema() error {
 		}
 		return err
 	}
+	d.rootSchemas = alternatives(d.schema)
 	d.mirrors, err = findMirrors(document.Values)
 	return err
 }
@@ -170,7 +171,7 @@ func (d *Definition) ArgumentTypes(argument string) (types, itemTypes []string) 
 }
 
 func (d *Definition) property(name string) *jsonschema.Schema {
-	for _, part := range alternatives(d.schema) {
+	for _, part := range d.rootSchemas {
 		if property := part.Properties[name]; property != nil {
 			return property
 		}

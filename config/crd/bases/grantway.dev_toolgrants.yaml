@@ -64,6 +64,33 @@ spec:
           spec:
             description: ToolGrantSpec says who may do what, for whom and when.
             properties:
+              approval:
+                description: Approval has calls wait for a person.
+                properties:
+                  permissions:
+                    description: 'Permissions select the calls that need approval.
+                      Default: all.'
+                    items:
+                      description: |-
+                        Permission names what a tool needs, by default `<server>:<the tool's own name>`.
+                        A trailing `*` matches any rest.
+                      maxLength: 512
+                      minLength: 1
+                      pattern: ^[^*\x00-\x1f\x7f]*\*?$
+                      type: string
+                    maxItems: 1000
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  ttl:
+                    description: 'TTL is how long after it was first asked for a call
+                      can be decided and run. Default: 1h.'
+                    maxLength: 32
+                    pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a positive duration, such as 90s, 10m or 24h
+                      rule: duration(self) > duration('0s')
+                type: object
               condition:
                 description: |-
                   Condition is a CEL expression over `args`, `tool`, `caller` and `now`.
@@ -71,6 +98,39 @@ spec:
                 maxLength: 4096
                 minLength: 1
                 type: string
+              credits:
+                description: Credits caps what is spent under the grant.
+                properties:
+                  limit:
+                    description: Limit is the most that may be spent in a period.
+                      Raising it is a top-up.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  per:
+                    description: 'Per is `Grant` for one cap on all callers together,
+                      or `Caller` for one each. Default: `Grant`.'
+                    enum:
+                    - Caller
+                    - Grant
+                    - Owner
+                    - IP
+                    - Tenant
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be Grant or Caller
+                      rule: self in ['Grant', 'Caller']
+                  resets:
+                    description: 'Resets is `Never`, `Daily` or `Monthly`, in UTC.
+                      Default: `Never`.'
+                    enum:
+                    - Never
+                    - Daily
+                    - Monthly
+                    type: string
+                required:
+                - limit
+                type: object
               expiresAt:
                 description: 'ExpiresAt is when the grant ends. Default: never.'
                 format: date-time

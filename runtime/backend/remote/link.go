@@ -33,6 +33,10 @@ type link struct {
 	// holder is whose session it is. It is zero if callers share it.
 	holder backend.Identity
 
+	// name and state are its key and value in the session store, if it is there.
+	name, state string
+	renewedAt   atomic.Int64
+
 	// lifetime ends the streams that belong to the link.
 	lifetime context.Context
 	end      context.CancelFunc
@@ -133,7 +137,8 @@ func (s *Server) listenOnce(l *link, opened func()) bool {
 		l.end()
 		s.changed()
 	}
-	return exchange.Status() >= http.StatusInternalServerError
+	// A conflict means that another replica has the session's one stream, for now.
+	return exchange.Status() >= http.StatusInternalServerError || exchange.Status() == http.StatusConflict
 }
 
 func (s *Server) hearAll(l *link, events *protocol.EventReader) {

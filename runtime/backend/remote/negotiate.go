@@ -52,7 +52,11 @@ func (s *Server) negotiate(ctx context.Context) (*dialect, error) {
 	if l.session == "" && !l.overSSE {
 		return &dialect{shared: l}, nil
 	}
-	s.sessions.adopt(l)
+	if s.sessionStore != nil && s.sessions.shared && !l.overSSE {
+		go s.endSession(l) // the one that all share is found through the store
+	} else {
+		s.sessions.adopt(l)
+	}
 	return &dialect{overSSE: l.overSSE}, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/url"
 	"slices"
 	"sync/atomic"
@@ -31,6 +32,9 @@ type Server struct {
 
 	dialect  once[dialect]
 	sessions *sessionPool
+	// sessionStore is nil unless sessions are shared with other replicas, among which sourceID names this source.
+	sessionStore SessionStore
+	sourceID     string
 }
 
 var _ backend.Relay = (*Server)(nil)
@@ -53,6 +57,8 @@ func New(source *policy.Source, guard *egress.Guard, options Options) (*Server, 
 		client: upstream.NewClient(endpoint, source, guard), target: endpoint.RequestURI(),
 		options: options, changed: func() {}, dialect: newOnce[dialect](),
 	}
+	s.sourceID = string(rawjson.Marshal([]any{source.Remote.URL, source.Headers})) // a session belongs to the credentials that opened it
+	s.lastID.Store(rand.Int64N(1 << 52))                                           // replicas that share a session must not share an id
 	s.lifetime, s.end = context.WithCancel(context.Background())
 	s.sessions = newSessionPool(source.Sessions, s.endSession)
 	return s, nil
@@ -144,19 +150,16 @@ func (s *Server) attempt(ctx context.Context, call *backend.Call, use func(*link
 		return err
 	}
 	defer s.sessions.release(session)
-	l, err := session.link.get(ctx, func(ctx context.Context) (*link, error) {
-		if session == s.sessions.own {
-			return s.initialize(ctx, spoken.overSSE, &backend.Identity{}, everyAbility)
-		}
-		return s.initialize(ctx, spoken.overSSE, &call.Identity, session.key.abilities)
-	})
+	l, err := session.link.get(ctx, func(ctx context.Context) (*link, error) { return s.open(ctx, spoken, session, call) })
 	if err != nil {
 		if wrongTransport(err) {
 			s.renegotiate(spoken)
 		}
 		return notRun(err)
 	}
+	s.renew(l)
 	if err = use(l); turnedAway(err) {
+		session.stale.Store(l.state)
 		session.link.forget(l)
 		l.end()
 	}

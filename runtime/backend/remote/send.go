@@ -20,6 +20,7 @@ const (
 	// courtesyTimeout bounds a message that nobody waits for.
 	courtesyTimeout = 2 * time.Second
 
+	keyMeta     = "grantway.dev/idempotencyKey"
 	eventStream = "text/event-stream"
 )
 
@@ -41,6 +42,8 @@ type request struct {
 var nobody backend.Call
 
 func (r *request) identity() *backend.Identity { return &cmp.Or(r.call, &nobody).Identity }
+
+func (r *request) key() string { return cmp.Or(r.call, &nobody).Key }
 
 func (r *request) client() *backend.Client { return &cmp.Or(r.call, &nobody).Client }
 
@@ -86,6 +89,9 @@ func (s *Server) params(p *pending) rawjson.Object {
 	if client.ProgressToken != nil && client.Stream != nil {
 		meta.Set("progressToken", p.id) // the client's own could clash with another's
 	}
+	if key := p.key(); key != "" {
+		meta.Set(keyMeta, rawjson.String(key)) // a server over stdio sees no headers
+	}
 	if protocol.Modern(p.link.revision) {
 		meta.Set(protocol.MetaVersion, modernVersion)
 		meta.Set(protocol.MetaCapabilities, s.modernAbilities(p.request).JSON())
@@ -123,6 +129,9 @@ func (s *Server) sendOverHTTP(ctx context.Context, p *pending, message *protocol
 	exchange := s.newExchange(http.MethodPost, p.link, p.identity())
 	if protocol.Modern(p.link.revision) {
 		mirror(exchange, p.request)
+	}
+	if p.key() != "" {
+		p.call.SetHeaders(exchange.SetHeader)
 	}
 	if err := post(ctx, exchange, message); err != nil {
 		exchange.Close()
@@ -164,7 +173,7 @@ func (s *Server) tell(ctx context.Context, l *link, identity *backend.Identity, 
 }
 
 func (s *Server) endSession(l *link) {
-	if l.end(); l.session == "" {
+	if l.end(); l.session == "" || s.wantedElsewhere(l) {
 		return
 	}
 	ctx, done := context.WithTimeout(context.Background(), courtesyTimeout)

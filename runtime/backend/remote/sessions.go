@@ -3,6 +3,7 @@ package remote
 import (
 	"cmp"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/grantway/grantway/api/v1alpha1"
@@ -26,6 +27,8 @@ type sessionKey struct {
 type session struct {
 	link once[link]
 	key  sessionKey
+	// stale is the stored form of the link that the server last turned away.
+	stale atomic.Value
 
 	// The pool's mutex guards the rest.
 	users    int

@@ -21,6 +21,9 @@ func (e *Endpoint) call(q *query, r *reply) error {
 	}
 
 	c := call.Call{Target: q.target, GrantID: q.GrantID(), Client: e.client(q), Arguments: q.readArguments}
+	if q.method == protocol.MethodCallTool {
+		c.Key = q.Key()
+	}
 	if q.method == protocol.MethodComplete {
 		c.Arguments = nil
 		for _, key := range []string{"argument", "context"} {

@@ -3,6 +3,8 @@
 package mcp
 
 import (
+	"context"
+	"crypto/rand"
 	"errors"
 	"net/http"
 	"slices"
@@ -23,6 +25,10 @@ const strangerBytes = 64 << 10
 
 // Endpoint is the MCP interface.
 type Endpoint struct {
+	// Broadcast, if set before use, reaches the Hear of every replica.
+	Broadcast func(context.Context, string) error
+
+	replica   string // tells its own broadcasts from others'
 	sealer    *seal.Sealer
 	listeners listeners
 	running   sync.Map // callKey to context.CancelFunc
@@ -30,9 +36,11 @@ type Endpoint struct {
 	ended *lru.Cache
 }
 
-// New returns an endpoint whose session ids any replica with the same key can read.
-func New(sealer *seal.Sealer) *Endpoint {
-	return &Endpoint{sealer: sealer, ended: lru.New(maxEndedSessions), listeners: listeners{byCaller: map[string]int{}}}
+// New returns an endpoint whose session ids any replica with the same key can read. Its streams end with draining.
+func New(draining context.Context, sealer *seal.Sealer) *Endpoint {
+	return &Endpoint{
+		replica: rand.Text(), sealer: sealer, ended: lru.New(maxEndedSessions), listeners: listeners{draining: draining, byCaller: map[string]int{}},
+	}
 }
 
 // Name implements frontend.Interface.
@@ -86,7 +94,7 @@ func (e *Endpoint) accept(x *frontend.Exchange, s session, m *message) error {
 		return x.Answer(x.HTTP.Context(), m.response)
 	}
 	if m.method == "notifications/cancelled" && s.id != "" {
-		e.cancel(s, m)
+		e.announce(note{Session: s.id, Kind: noteCancel, Value: string(m.params.Get("requestId"))})
 	}
 	return nil
 }

@@ -32,6 +32,7 @@ func (e *rpcError) Unwrap() error { return e.fault }
 func forModel(code fault.Code) bool {
 	switch code {
 	case fault.InvalidArguments, fault.GrantNotFound, fault.PermissionDenied, fault.GrantAmbiguous, fault.ClientUnsupported,
+		fault.RequestConflict, fault.RequestInProgress, fault.OutcomeUnknown, fault.InsufficientCredits, fault.ApprovalPending, fault.ApprovalDenied,
 		fault.UpstreamUnavailable, fault.UpstreamTimeout, fault.StoreUnavailable, fault.PolicyStale, fault.Cancelled:
 		return true
 	default:
@@ -115,9 +116,13 @@ func prescribed(cause *fault.Error) *rpcError {
 }
 
 func describe(x *frontend.Exchange, cause *fault.Error) rawjson.Object {
-	return rawjson.Object{
+	described := rawjson.Object{
 		{Key: "code", Value: rawjson.String(cause.Code)},
 		{Key: "status", Value: rawjson.Marshal(cause.Code.Status())},
 		{Key: "request_id", Value: rawjson.String(x.ID)},
 	}
+	if cause.ApprovalID != "" {
+		described.Set("approval_id", rawjson.String(cause.ApprovalID))
+	}
+	return described
 }

@@ -78,11 +78,11 @@ func (w *watch) run(ctx context.Context, view *policy.View) {
 
 // listenLegacy serves a session's GET.
 func (e *Endpoint) listenLegacy(x *frontend.Exchange, s session, stream *frontend.Stream) error {
-	view, err := x.List(x.HTTP.Context())
+	view, err := x.List()
 	if err != nil {
 		return err
 	}
-	l, err := e.listeners.ensure(x, s.id)
+	l, err := e.listeners.ensure(x.Caller.Name, s.id)
 	if err != nil {
 		return err
 	}
@@ -93,6 +93,9 @@ func (e *Endpoint) listenLegacy(x *frontend.Exchange, s session, stream *fronten
 		}
 	}()
 	defer stream.Close(nil)
+	if e.Broadcast != nil {
+		go e.vouchFor(ctx, s.id)
+	}
 	stream.KeepAlive()
 	offers := x.State.Offers
 	(&watch{Exchange: x, stream: stream, listener: l, tools: true, resources: offers.Resources, prompts: offers.Prompts}).run(ctx, view)
@@ -104,11 +107,11 @@ func (e *Endpoint) listenModern(q *query, r *reply) error {
 	if q.stream == nil {
 		return fault.New(fault.InvalidRequest, "subscriptions/listen needs Accept: text/event-stream, and can't be batched.")
 	}
-	view, err := q.List(q.HTTP.Context())
+	view, err := q.List()
 	if err != nil {
 		return err
 	}
-	l, err := e.listeners.ensure(q.Exchange, q.ID)
+	l, err := e.listeners.ensure(q.Caller.Name, q.ID)
 	if err != nil {
 		return err
 	}

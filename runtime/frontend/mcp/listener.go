@@ -25,7 +25,9 @@ type listener struct {
 	lifetime context.Context
 	end      context.CancelFunc
 	expiry   *time.Timer
-	wake     chan struct{}
+	// An update signals wake, and strayed too if the stream is not here.
+	wake, strayed chan struct{}
+	passingOn     sync.Once
 
 	mu            sync.Mutex
 	logLevel      string
@@ -34,9 +36,12 @@ type listener struct {
 	endStream     context.CancelFunc            // nil while there is no stream
 }
 
-func newListener(x *frontend.Exchange) *listener {
-	l := &listener{caller: x.Caller.Name, wake: make(chan struct{}, 1), subscriptions: map[string]context.CancelFunc{}, updated: map[string]bool{}}
-	l.lifetime, l.end = context.WithCancel(x.Draining)
+func newListener(draining context.Context, caller string) *listener {
+	l := &listener{
+		caller: caller, wake: make(chan struct{}, 1), strayed: make(chan struct{}, 1),
+		subscriptions: map[string]context.CancelFunc{}, updated: map[string]bool{},
+	}
+	l.lifetime, l.end = context.WithCancel(draining)
 	return l
 }
 
@@ -101,10 +106,22 @@ func (l *listener) noteUpdate(uri string) {
 	if len(l.updated) < maxUnsentUpdates {
 		l.updated[uri] = true
 	}
+	if signal(l.wake); l.endStream == nil {
+		signal(l.strayed)
+	}
+}
+
+func signal(wake chan<- struct{}) {
 	select {
-	case l.wake <- struct{}{}:
+	case wake <- struct{}{}:
 	default:
 	}
+}
+
+func (l *listener) hasStream() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.endStream != nil
 }
 
 func (l *listener) takeUpdates() []string {
@@ -128,6 +145,10 @@ func (l *listener) attachStream() (ctx context.Context, detach func() (empty boo
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		defer end()
-		return ctx.Err() == nil && l.logLevel == "" && len(l.subscriptions) == 0
+		if ctx.Err() != nil {
+			return false // another has taken its place
+		}
+		l.endStream = nil
+		return l.logLevel == "" && len(l.subscriptions) == 0
 	}
 }

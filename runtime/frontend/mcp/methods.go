@@ -111,7 +111,7 @@ func (*Endpoint) list(q *query, r *reply) error {
 	if q.params.Get("cursor") != nil {
 		return invalidParams("The list has one page, so no cursor is valid.")
 	}
-	view, err := q.List(q.HTTP.Context())
+	view, err := q.List()
 	if err != nil {
 		return err
 	}
@@ -128,7 +128,7 @@ func (*Endpoint) list(q *query, r *reply) error {
 }
 
 func (*Endpoint) ping(q *query, _ *reply) error {
-	_, err := q.List(q.HTTP.Context())
+	_, err := q.List()
 	return err
 }
 
@@ -183,9 +183,9 @@ func (e *Endpoint) setLevel(q *query, r *reply) error {
 	if err := e.ping(q, r); err != nil {
 		return err
 	}
-	l, err := e.listenerOf(q)
+	_, err := e.listenerOf(q)
 	if err == nil {
-		l.setLevel(level)
+		e.announce(note{Session: q.session.id, Kind: noteLevel, Value: level, Caller: q.Caller.Name})
 	}
 	return err
 }
@@ -199,9 +199,12 @@ func (e *Endpoint) subscribe(q *query, r *reply) error {
 	case err != nil:
 		return err
 	case q.method == protocol.MethodSubscribe:
+		if e.Broadcast != nil {
+			l.passingOn.Do(func() { go e.passUpdatesOn(q.session.id, l) })
+		}
 		return l.subscribe(q.Exchange, q.target.URI)
 	}
-	l.unsubscribe(q.params.Text("uri"))
+	e.announce(note{Session: q.session.id, Kind: noteUnsubscribe, Value: q.params.Text("uri")})
 	return e.ping(q, r)
 }
 
@@ -209,5 +212,5 @@ func (e *Endpoint) listenerOf(q *query) (*listener, error) {
 	if q.session.id == "" {
 		return nil, invalidParams("This setting belongs to a session, so it needs the Mcp-Session-Id that initialize gave.")
 	}
-	return e.listeners.ensure(q.Exchange, q.session.id)
+	return e.listeners.ensure(q.Caller.Name, q.session.id)
 }

@@ -66,8 +66,7 @@ func (e *Endpoint) serveSession(x *frontend.Exchange) error {
 	case err != nil:
 		return err
 	case s.id != "" && method == http.MethodDelete:
-		e.listeners.drop(s.id)
-		e.ended.Add(s.id, nil)
+		e.announce(note{Session: s.id, Kind: noteEnded})
 		x.Writer.WriteHeader(http.StatusNoContent)
 		return nil
 	case s.id == "" || stream == nil:
@@ -85,7 +84,7 @@ func onlyPost(x *frontend.Exchange) error {
 // callKey names a running call. Only a session tells two clients of one caller apart.
 type callKey struct{ session, id string }
 
-// cancellable lets notifications/cancelled end a call, if it reaches this replica.
+// cancellable lets notifications/cancelled end a call.
 func (e *Endpoint) cancellable(ctx context.Context, s session, m *message) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	key := callKey{s.id, string(m.id)}
@@ -96,15 +95,10 @@ func (e *Endpoint) cancellable(ctx context.Context, s session, m *message) (cont
 	}
 }
 
-func (e *Endpoint) cancel(s session, m *message) {
-	if cancel, ok := e.running.Load(callKey{s.id, string(m.params.Get("requestId"))}); ok {
-		cancel.(context.CancelFunc)()
-	}
-}
-
 // listeners is what this replica remembers of clients, by session or listen request.
 type listeners struct {
-	byID sync.Map // to *listener; read on every call, so without the mutex
+	draining context.Context
+	byID     sync.Map // to *listener; read on every call, so without the mutex
 
 	mu       sync.Mutex
 	byCaller map[string]int
@@ -120,16 +114,16 @@ func (ls *listeners) find(id string) *listener {
 	return l
 }
 
-func (ls *listeners) ensure(x *frontend.Exchange, id string) (*listener, error) {
+func (ls *listeners) ensure(caller, id string) (*listener, error) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	if l := ls.find(id); l != nil {
 		return l, nil
 	}
-	if ls.byCaller[x.Caller.Name] >= maxListeners {
+	if ls.byCaller[caller] >= maxListeners {
 		return nil, fault.Busy("A caller may have %d clients with a stream, a subscription or a log level.", maxListeners)
 	}
-	l := newListener(x)
+	l := newListener(ls.draining, caller)
 	l.expiry = time.AfterFunc(listenerIdleTimeout, func() { ls.drop(id) })
 	ls.byCaller[l.caller]++
 	ls.byID.Store(id, l)

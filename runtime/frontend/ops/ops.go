@@ -3,9 +3,7 @@
 package ops
 
 import (
-	"context"
 	"crypto/subtle"
-	"encoding/json"
 	"net/http"
 	"os"
 	"strings"
@@ -13,7 +11,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/grantway/grantway/runtime/audit"
 	"github.com/grantway/grantway/runtime/policy"
 )
 
@@ -22,7 +19,8 @@ type Routes struct {
 	Ready        func() bool
 	Metrics      prometheus.Gatherer
 	Observations func() policy.Observations
-	Audit        func(context.Context, audit.Filter) ([]audit.Record, error)
+	// Admin serves the other admin routes.
+	Admin http.HandlerFunc
 	// AdminTokenFile holds the token of the admin routes. Without one they refuse everybody.
 	AdminTokenFile string
 }
@@ -34,7 +32,7 @@ func (routes Routes) Handler() http.Handler {
 	mux.Handle("GET /readyz", probe(routes.Ready))
 	mux.Handle("GET /metrics", promhttp.HandlerFor(routes.Metrics, promhttp.HandlerOpts{}))
 	mux.Handle("GET /admin/observations", routes.admin(func(w http.ResponseWriter, _ *http.Request) { reply(w, routes.Observations()) }))
-	mux.Handle("GET /admin/audit", routes.admin(routes.serveAudit))
+	mux.Handle("/admin/", routes.admin(routes.Admin))
 	return mux
 }
 
@@ -59,23 +57,4 @@ func (routes Routes) admin(next http.HandlerFunc) http.HandlerFunc {
 		}
 		next(w, r)
 	}
-}
-
-func (routes Routes) serveAudit(w http.ResponseWriter, r *http.Request) {
-	filter, err := audit.ParseFilter(r.URL.Query())
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
-	}
-	records, err := routes.Audit(r.Context(), filter)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusServiceUnavailable)
-		return
-	}
-	reply(w, records)
-}
-
-func reply(w http.ResponseWriter, value any) {
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(value) // a client that has left needs no answer
 }

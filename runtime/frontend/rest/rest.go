@@ -51,12 +51,15 @@ func (API) Fail(x *frontend.Exchange, err error) {
 	failure := fault.From(err)
 	x.SetErrorHeaders(failure)
 	x.Reply(failure.Code.Status(), func(dst []byte) []byte {
-		dst = rawjson.Object{
+		described := rawjson.Object{
 			{Key: "code", Value: rawjson.String(failure.Code)},
 			{Key: "status", Value: rawjson.Marshal(failure.Code.Status())},
 			{Key: "message", Value: rawjson.String(failure.Message)},
-		}.Append(append(dst, `{"ok":false,"error":`...))
-		return closeEnvelope(dst, x)
+		}
+		if failure.ApprovalID != "" {
+			described.Set("approval_id", rawjson.String(failure.ApprovalID))
+		}
+		return closeEnvelope(described.Append(append(dst, `{"ok":false,"error":`...)), x)
 	})
 }
 
@@ -75,7 +78,7 @@ func list(x *frontend.Exchange, document func([]byte, *frontend.Exchange, *polic
 	if x.HTTP.Method != http.MethodGet && x.HTTP.Method != http.MethodHead {
 		return wrongMethod(x, "GET, HEAD", "This route takes GET.")
 	}
-	view, err := x.List(x.HTTP.Context())
+	view, err := x.List()
 	if err == nil {
 		x.Reply(http.StatusOK, func(dst []byte) []byte { return document(dst, x, view) })
 	}
@@ -103,7 +106,7 @@ func callTool(x *frontend.Exchange, name string) error {
 		}
 	}
 
-	result, err := x.Call(x.HTTP.Context(), call.Call{Target: policy.Target{Name: name}, GrantID: x.GrantID(), Arguments: func(tool *policy.Tool) (rawjson.Arguments, error) {
+	result, err := x.Call(x.HTTP.Context(), call.Call{Target: policy.Target{Name: name}, GrantID: x.GrantID(), Key: x.Key(), Arguments: func(tool *policy.Tool) (rawjson.Arguments, error) {
 		return arguments(x, tool, body)
 	}})
 	if err != nil {

@@ -60,6 +60,27 @@ spec:
           spec:
             description: AgentSpec holds an agent's tokens and groups.
             properties:
+              credits:
+                description: Credits caps what the agent spends, under all grants
+                  together.
+                properties:
+                  limit:
+                    description: Limit is the most that may be spent in a period.
+                      Raising it is a top-up.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  resets:
+                    description: 'Resets is `Never`, `Daily` or `Monthly`, in UTC.
+                      Default: `Never`.'
+                    enum:
+                    - Never
+                    - Daily
+                    - Monthly
+                    type: string
+                required:
+                - limit
+                type: object
               disabled:
                 description: Disabled refuses all of the agent's tokens.
                 type: boolean

@@ -75,6 +75,13 @@ spec:
                   must chain to. Default: the system''s.'
                 maxLength: 262144
                 type: string
+              cost:
+                description: 'Cost is the credits that a call is charged, to its caller
+                  and to its grant. Default: 0.'
+                format: int64
+                maximum: 1000000000
+                minimum: 0
+                type: integer
               headers:
                 description: Headers are sent with every request to the upstream.
                 items:
@@ -87,7 +94,7 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: the gateway sets this header itself
-                        rule: '!self.matches(''(?i)^(mcp-.*|grantway-.*|content-.*|accept|accept-encoding|connection|expect|host|last-event-id|te|trailer|transfer-encoding|upgrade|traceparent|x-request-id)$'')'
+                        rule: '!self.matches(''(?i)^(mcp-.*|grantway-.*|content-.*|accept|accept-encoding|connection|expect|host|idempotency-key|last-event-id|te|trailer|transfer-encoding|upgrade|traceparent|x-request-id)$'')'
                     prefix:
                       description: Prefix goes before the value, such as `"Bearer
                         "`.
@@ -422,6 +429,14 @@ spec:
                     neither port nor path
                   rule: 'has(self.transport) && self.transport == ''HTTP'' ? has(self.port)
                     && has(self.image) : !has(self.port) && !has(self.path)'
+              idempotency:
+                description: 'Idempotency is `None`, or `Optional` or `Required` for
+                  a tool that is listed with a `request_id` argument. Default: `None`.'
+                enum:
+                - None
+                - Optional
+                - Required
+                type: string
               maxResultChars:
                 description: 'MaxResultChars cuts a result''s text, never its structured
                   content. Default: 0, no cut.'
@@ -639,8 +654,24 @@ spec:
                       - Public
                       - Hidden
                       type: string
+                    cost:
+                      description: 'Cost is the credits that a call is charged, to
+                        its caller and to its grant. Default: 0.'
+                      format: int64
+                      maximum: 1000000000
+                      minimum: 0
+                      type: integer
                     description:
                       description: Description replaces the tool's description.
+                      type: string
+                    idempotency:
+                      description: 'Idempotency is `None`, or `Optional` or `Required`
+                        for a tool that is listed with a `request_id` argument. Default:
+                        `None`.'
+                      enum:
+                      - None
+                      - Optional
+                      - Required
                       type: string
                     match:
                       description: |-
@@ -693,6 +724,11 @@ spec:
                   - message: name needs a match without '*', or several tools would
                       share it
                     rule: '!has(self.name) || !self.match.endsWith(''*'')'
+                  - message: a rule for resources or prompts takes only permission,
+                      access and timeout
+                    rule: '!(self.match in [''resources/read'', ''prompts/get''])
+                      || !(has(self.name) || has(self.description) || has(self.readOnly)
+                      || has(self.cost) || has(self.idempotency) || has(self.maxResultChars))'
                 maxItems: 1000
                 type: array
                 x-kubernetes-list-type: atomic

@@ -87,6 +87,36 @@ spec:
                     - message: must be a positive duration, such as 90s, 10m or 24h
                       rule: duration(self) > duration('0s')
                 type: object
+              autoscaling:
+                description: Autoscaling sets the number of pods by their CPU use.
+                  It needs `database`.
+                properties:
+                  maxReplicas:
+                    description: MaxReplicas is the most pods.
+                    format: int32
+                    maximum: 100
+                    minimum: 2
+                    type: integer
+                  minReplicas:
+                    description: 'MinReplicas is the fewest pods. Default: 2.'
+                    format: int32
+                    maximum: 100
+                    minimum: 1
+                    type: integer
+                  targetCPUUtilizationPercentage:
+                    description: 'TargetCPUUtilizationPercentage is the share of their
+                      CPU request that pods should use. Default: 80.'
+                    format: int32
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
+                required:
+                - maxReplicas
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .maxReplicas
+                  message: must not be under minReplicas
+                  rule: '!has(self.minReplicas) || self.minReplicas <= self.maxReplicas'
               builtinTools:
                 description: 'BuiltinTools are served to every authenticated caller.
                   Default: all of them.'
@@ -98,6 +128,32 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: set
+              database:
+                description: |-
+                  Database keeps the store in PostgreSQL. Its Secret is in the tenant's namespace, needs no label, and
+                  is refused to every other resource. Adding it carries the SQLite store over, and there is no way back.
+                properties:
+                  secretKeyRef:
+                    description: 'SecretKeyRef holds its URL: `postgres://USER:PASSWORD@HOST:PORT/DATABASE`.'
+                    properties:
+                      key:
+                        description: Key is the key within the Secret. White space
+                          around its value is ignored.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                      name:
+                        description: Name is the Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                required:
+                - secretKeyRef
+                type: object
               egress:
                 description: Egress opens addresses that the gateway otherwise refuses
                   to dial.
@@ -178,6 +234,13 @@ spec:
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
+              replicas:
+                description: 'Replicas is the number of gateway pods. More than one
+                  needs `database`. Default: 1.'
+                format: int32
+                maximum: 100
+                minimum: 1
+                type: integer
               resources:
                 description: Resources are the gateway container's requests and limits.
                 properties:
@@ -272,7 +335,7 @@ spec:
                 - message: set exactly one of ingress and httpRoute
                   rule: has(self.ingress) != has(self.httpRoute)
               storage:
-                description: Storage is the volume that holds the store. It outlives
+                description: Storage is the volume that holds SQLite files. It outlives
                   the Tenant.
                 properties:
                   className:
@@ -325,6 +388,8 @@ spec:
             - message: namespace is immutable
               rule: has(self.__namespace__) == has(oldSelf.__namespace__) && (!has(self.__namespace__)
                 || self.__namespace__ == oldSelf.__namespace__)
+            - message: set replicas or autoscaling, not both
+              rule: '!(has(self.replicas) && has(self.autoscaling))'
           status:
             description: TenantStatus reports on the tenant's gateway.
             properties:

@@ -1,0 +1,34 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// databaseFile, in a data folder, names the PostgreSQL database that holds its store.
+const databaseFile = "database-url"
+
+// RememberDatabase lets OpenExisting find a data folder's store in PostgreSQL.
+func RememberDatabase(dir, url string) error {
+	return os.WriteFile(filepath.Join(dir, databaseFile), []byte(url), 0o600)
+}
+
+// OpenExisting opens the store of a gateway's data folder, whether or not the gateway is running.
+func OpenExisting(ctx context.Context, dir string) (*Store, error) {
+	var s *Store
+	url, err := os.ReadFile(filepath.Join(dir, databaseFile))
+	if err == nil {
+		s = connectPostgres(postgres{func() (string, error) { return string(url), nil }})
+	} else if _, err = os.Stat(filepath.Join(dir, fileName)); err != nil {
+		return nil, fmt.Errorf("%s is not a gateway's data folder: %w", dir, err)
+	} else if s, err = connectSQLite(dir); err != nil {
+		return nil, err
+	}
+	if err := s.reader.PingContext(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("the store of %s: %w", dir, err), s.Close())
+	}
+	return s, nil
+}

@@ -1,0 +1,130 @@
+-- Written for PostgreSQL; sqlite.go respells the types. Times are microseconds since 1970.
+
+-- Every change starts by locking this table's one row.
+CREATE TABLE tenant (
+    id    INTEGER PRIMARY KEY CHECK (id = 1),
+    name  TEXT NOT NULL,
+    moved BOOLEAN NOT NULL DEFAULT FALSE
+);
+
+CREATE TABLE secrets (
+    name  TEXT PRIMARY KEY,
+    value BYTEA NOT NULL
+);
+
+CREATE TABLE births (
+    resource TEXT PRIMARY KEY,
+    time     BIGINT NOT NULL
+);
+
+CREATE TABLE catalog (
+    server  TEXT PRIMARY KEY,
+    listing BYTEA NOT NULL
+);
+
+CREATE TABLE sessions (
+    holder  TEXT PRIMARY KEY,
+    state   TEXT NOT NULL,
+    ends_at BIGINT NOT NULL
+);
+
+CREATE TABLE counters (
+    policy    TEXT NOT NULL,
+    per       TEXT NOT NULL,
+    subject   TEXT NOT NULL,
+    window_us BIGINT NOT NULL,
+    ends_at   BIGINT NOT NULL,
+    used      BIGINT NOT NULL,
+    PRIMARY KEY (policy, per, subject, window_us)
+);
+
+-- Rows are never updated, and ids rise with time, so the table needs no other index.
+CREATE TABLE audit (
+    id          BIGSERIAL PRIMARY KEY,
+    time        BIGINT NOT NULL,
+    request_id  TEXT NOT NULL,
+    caller      TEXT NOT NULL,
+    token       TEXT NOT NULL,
+    owner       TEXT NOT NULL,
+    grant_name  TEXT NOT NULL,
+    server      TEXT NOT NULL,
+    tool        TEXT NOT NULL,
+    via         TEXT NOT NULL,
+    outcome     TEXT NOT NULL,
+    duration_us BIGINT NOT NULL,
+    credits     BIGINT NOT NULL,
+    count       BIGINT NOT NULL
+);
+
+CREATE TABLE usage (
+    caller  TEXT NOT NULL,
+    day     BIGINT NOT NULL,
+    tool    TEXT NOT NULL,
+    calls   BIGINT NOT NULL,
+    failed  BIGINT NOT NULL,
+    credits BIGINT NOT NULL,
+    PRIMARY KEY (caller, day, tool)
+);
+
+-- One row for each call that has a cost or a key. Ids rise with time.
+CREATE TABLE ledger (
+    id          TEXT PRIMARY KEY,
+    time        BIGINT NOT NULL,
+    request_id  TEXT NOT NULL,
+    caller      TEXT NOT NULL,
+    token       TEXT NOT NULL,
+    owner       TEXT NOT NULL,
+    grant_name  TEXT NOT NULL,
+    server      TEXT NOT NULL,
+    tool        TEXT NOT NULL,
+    via         TEXT NOT NULL,
+    credits     BIGINT NOT NULL,
+    approval    TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    state       TEXT NOT NULL,
+    refunded    BOOLEAN NOT NULL,
+    deadline    BIGINT NOT NULL,
+    call_key    TEXT,
+    stored      BIGINT NOT NULL,
+    result      BYTEA
+);
+CREATE UNIQUE INDEX ledger_keys ON ledger (call_key) WHERE call_key IS NOT NULL;
+CREATE INDEX ledger_stored ON ledger (id) WHERE stored > 0;
+CREATE INDEX ledger_open ON ledger (id) WHERE state <> 'done';
+
+-- What an account has spent: ever, and in the day and the month of its last charge.
+CREATE TABLE balances (
+    caller     TEXT NOT NULL,
+    grant_name TEXT NOT NULL,
+    total      BIGINT NOT NULL,
+    day        BIGINT NOT NULL,
+    in_day     BIGINT NOT NULL,
+    month      BIGINT NOT NULL,
+    in_month   BIGINT NOT NULL,
+    stored     BIGINT NOT NULL,
+    PRIMARY KEY (caller, grant_name)
+);
+
+-- A copy of the policy's caps, for reports that are made without it.
+CREATE TABLE caps (
+    caller     TEXT NOT NULL,
+    grant_name TEXT NOT NULL,
+    per_caller BOOLEAN NOT NULL,
+    amount     BIGINT NOT NULL,
+    resets     TEXT NOT NULL
+);
+
+CREATE TABLE approvals (
+    id          TEXT PRIMARY KEY,
+    fingerprint TEXT NOT NULL,
+    state       TEXT NOT NULL,
+    time        BIGINT NOT NULL,
+    ends_at     BIGINT NOT NULL,
+    caller      TEXT NOT NULL,
+    owner       TEXT NOT NULL,
+    grant_name  TEXT NOT NULL,
+    tool        TEXT NOT NULL,
+    arguments   BYTEA NOT NULL
+);
+CREATE INDEX approvals_by_caller ON approvals (caller, state, ends_at);
+CREATE INDEX approvals_by_call ON approvals (fingerprint, state);

@@ -1,0 +1,159 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/grantway/grantway/runtime/audit"
+	"github.com/grantway/grantway/runtime/fault"
+)
+
+// Ending is how an admitted call ended.
+type Ending int
+
+// The endings.
+const (
+	// Completed keeps the charge, and the result for retries.
+	Completed Ending = iota
+	// Failed refunds the charge, and keeps the failure for retries.
+	Failed
+	// MayHaveRun holds the charge, and the key is never run again.
+	MayHaveRun
+	// NotRun undoes the admission, so that a retry runs as new.
+	NotRun
+)
+
+// Settlement ends a call in the ledger. It can be repeated after an error.
+type Settlement struct {
+	ID     string
+	Ending Ending
+	Result []byte
+	// Record is committed with it. Its Credits are what this round adds to the call's cost.
+	Record *audit.Record
+}
+
+// Settle ends a call.
+func (s *Store) Settle(end Settlement) error {
+	return s.share(&job{id: end.ID, work: func(t *tx) { t.settle(end) }})
+}
+
+func (t *tx) settle(end Settlement) {
+	e := t.entries[end.ID]
+	// An unknown one was given up on while its gateway could not reach the store, and has its record.
+	if e == nil || e.deleted || e.state == stateDone || e.state == stateUnknown && end.Ending == MayHaveRun {
+		return
+	}
+	recorded := e.state == stateUnknown
+	if end.Record != nil && !recorded {
+		t.records = append(t.records, *end.Record)
+	}
+
+	e.state, e.changed = stateDone, true
+	switch end.Ending {
+	case MayHaveRun:
+		e.state = stateUnknown
+		return
+	case NotRun:
+		t.refund(e, recorded)
+		t.dropKey(e)
+		t.setApproval(e.approval, approvalApproved)
+		e.deleted = true
+	case Failed:
+		t.refund(e, recorded)
+	case Completed:
+	}
+	if e.key.Valid {
+		e.result = end.Result
+		t.setStored(e, keyOverhead+int64(len(end.Result)))
+	}
+}
+
+// refund gives the credits back. If they are in the usage totals already, it takes them out.
+func (t *tx) refund(e *entry, recorded bool) {
+	if e.refunded {
+		return
+	}
+	e.refunded, e.changed = true, true
+	if t.spend(e, -e.Credits); recorded {
+		t.exec(addUsage, e.Caller, dayOf(e.Time), e.Tool, 0, 0, -e.Credits)
+	}
+}
+
+// giveUp marks the calls of crashed gateways as unknown, and writes the records that those never did.
+func (t *tx) giveUp() {
+	for _, e := range t.fetch(`state <> 'done' AND state = 'running' AND deadline < $1`, []any{t.now.UnixMicro()}) {
+		e.state, e.changed = stateUnknown, true
+		record := e.Record
+		record.Outcome = string(fault.OutcomeUnknown)
+		t.records = append(t.records, record)
+	}
+}
+
+// Progress is how far the call that has a key has come.
+type Progress struct {
+	Running, Unknown bool
+	// Result is nil if the entry is gone, and the key free.
+	Result []byte
+}
+
+// Progress looks at an entry, without the store's lock.
+func (s *Store) Progress(ctx context.Context, id string) (Progress, error) {
+	found, err := collect(ctx, s.reader, func(p *Progress) []any { return []any{&p.Running, &p.Unknown, &p.Result} },
+		`SELECT state = 'running', state = 'unknown' OR state = 'running' AND deadline < `+s.engine.clock()+`, result FROM ledger WHERE id = $1`, id)
+	if len(found) == 0 {
+		return Progress{}, err
+	}
+	return found[0], err
+}
+
+// Held is a charge for a call that may or may not have run.
+type Held struct {
+	ID        string    `json:"id"`
+	Time      time.Time `json:"time"`
+	RequestID string    `json:"request_id"`
+	Caller    string    `json:"caller"`
+	Owner     string    `json:"owner"`
+	Grant     string    `json:"grant"`
+	Tool      string    `json:"tool"`
+	Credits   int64     `json:"credits"`
+}
+
+func (e *entry) held() Held {
+	return Held{e.id, e.Time, e.RequestID, e.Caller, e.Owner, e.Grant, e.Tool, e.Credits}
+}
+
+// Held returns the charges whose outcome is unknown, oldest first.
+func (s *Store) Held(ctx context.Context) ([]Held, error) {
+	if err := s.change(ctx, (*tx).giveUp); err != nil {
+		return nil, err
+	}
+	entries, err := collect(ctx, s.reader, (*entry).fields,
+		`SELECT `+entryColumns+` FROM ledger WHERE state <> 'done' AND state = 'unknown' AND NOT refunded AND credits > 0 ORDER BY id LIMIT $1`, audit.MaxLimit)
+	held := make([]Held, len(entries))
+	for i := range entries {
+		held[i] = entries[i].held()
+	}
+	return held, err
+}
+
+// ErrNotFound is returned for an id that names nothing that can be changed.
+var ErrNotFound = errors.New("not found")
+
+// Refund gives a held charge back. Its key stays, so the call is still never run again.
+func (s *Store) Refund(ctx context.Context, id string) (refunded Held, err error) {
+	err = s.change(ctx, func(t *tx) {
+		t.giveUp()
+		for _, e := range t.fetch(`id = $1`, []any{id}) {
+			if e.state == stateUnknown && !e.refunded && e.Credits > 0 {
+				t.refund(e, true)
+				refunded = e.held()
+			}
+		}
+	})
+	if err == nil && refunded.ID == "" {
+		err = fmt.Errorf("no held charge has the id %q: %w", id, ErrNotFound)
+	}
+	return refunded, err
+}
