@@ -7,8 +7,10 @@ import (
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,6 +32,8 @@ var (
 	deploymentKind    = appsv1.SchemeGroupVersion.WithKind("Deployment")
 	networkPolicyKind = networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy")
 	replicaSetKind    = appsv1.SchemeGroupVersion.WithKind("ReplicaSet")
+	autoscalerKind    = autoscalingv2.SchemeGroupVersion.WithKind("HorizontalPodAutoscaler")
+	budgetKind        = policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget")
 	ingressKind       = networkingv1.SchemeGroupVersion.WithKind("Ingress")
 	httpRouteKind     = schema.GroupVersion(gatewayv1.GroupVersion).WithKind("HTTPRoute")
 
@@ -37,6 +41,8 @@ var (
 	namespacedKinds = []schema.GroupVersionKind{
 		ingressKind,
 		serviceKind,
+		autoscalerKind,
+		budgetKind,
 		deploymentKind,
 		networkPolicyKind,
 		rbacv1.SchemeGroupVersion.WithKind("RoleBinding"),
@@ -95,10 +101,10 @@ func (p *pass) applyGateway(ctx context.Context, tenant *v1alpha1.Tenant, secret
 	if err := p.ensureNamespace(ctx, tenant); err != nil {
 		return err
 	}
-	if err := p.ensureVolume(ctx, tenant, &state.status); err != nil {
+	volume, err := p.volumeFor(ctx, tenant, &state.status)
+	if err != nil {
 		return err
 	}
-	var err error
 	if state.adminSecret, err = p.ensureAdminSecret(ctx, tenant); err != nil {
 		return err
 	}
@@ -115,17 +121,24 @@ func (p *pass) applyGateway(ctx context.Context, tenant *v1alpha1.Tenant, secret
 			return err
 		}
 	}
-	deployment, err := p.settings.Deployment(tenant, state.adminSecret)
+	if err := p.checkDatabaseSecret(ctx, tenant); err != nil {
+		return err
+	}
+	replicated := volume == nil
+	deployment, err := p.settings.Deployment(tenant, state.adminSecret, replicated)
 	if err != nil {
 		return err
 	}
-	applied, err := p.keeper.Apply(ctx, tenant, deployment)
+	applied, err := p.applyScaled(ctx, tenant, deployment, replicated)
 	if err != nil {
 		return err
 	}
 	var trouble string
 	if state.podIP, trouble, err = p.readyPod(ctx, deployment, applied.GetUID()); err != nil {
 		return err
+	}
+	if !replicated {
+		p.fail(p.recordCarryOver(ctx, tenant, volume, trouble == ""))
 	}
 	if err := p.applyRoute(ctx, tenant); err != nil || trouble == "" {
 		return err
@@ -140,28 +153,6 @@ func (p *pass) ensureNamespace(ctx context.Context, tenant *v1alpha1.Tenant) err
 	}
 	if existing.DeletionTimestamp != nil {
 		return &obstacle{reasonNamespaceTerminating, "the namespace is being deleted; it is made anew once it is gone, unless this Tenant is deleted"}
-	}
-	return nil
-}
-
-// ensureVolume only ever grows a claim, because the rest of one is immutable.
-func (p *pass) ensureVolume(ctx context.Context, tenant *v1alpha1.Tenant, status *policy.Status) error {
-	wanted, existing := render.Volume(tenant), &corev1.PersistentVolumeClaim{}
-	if created, err := p.keeper.Create(ctx, tenant, wanted, existing); created || err != nil {
-		return err
-	}
-	if !owned.By(tenant, existing) {
-		return &owned.ForeignError{Kind: "PersistentVolumeClaim", Name: existing.Name}
-	}
-	size, current := wanted.Spec.Resources.Requests.Storage(), existing.Spec.Resources.Requests.Storage()
-	if size.Cmp(*current) <= 0 || existing.Status.Phase != corev1.ClaimBound {
-		return nil
-	}
-	grown := existing.DeepCopy()
-	grown.Spec.Resources.Requests = wanted.Spec.Resources.Requests
-	if err := p.cached.Patch(ctx, grown, client.MergeFrom(existing), client.FieldOwner(owned.Manager)); err != nil {
-		warn(status, "spec.storage.size", fmt.Sprintf("the volume stays at %s: %v", current, err))
-		p.requeueIn(recheckInterval)
 	}
 	return nil
 }

@@ -120,7 +120,7 @@ func (r *reconciler) watch(mgr manager.Manager, observed <-chan event.TypedGener
 		Watches(&v1alpha1.Tenant{}, handler.EnqueueRequestsFromMapFunc(r.namespacesOfRivals), specChanged).
 		Watches(&corev1.Pod{}, itsNamespace).
 		Watches(&corev1.PersistentVolumeClaim{}, itsNamespace).
-		Watches(owned.Metadata(secretKind), handler.EnqueueRequestsFromMapFunc(namespaceOfSecret)).
+		Watches(owned.Metadata(secretKind), handler.EnqueueRequestsFromMapFunc(r.namespaceOfSecret)).
 		Watches(owned.Metadata(namespaceKind), handler.EnqueueRequestsFromMapFunc(func(_ context.Context, namespace client.Object) []reconcile.Request {
 			return requestFor(namespace.GetName())
 		})).
@@ -159,11 +159,19 @@ func (r *reconciler) namespaceOf(ctx context.Context, object client.Object) []re
 	return requestFor(tenant.TargetNamespace())
 }
 
-func namespaceOfSecret(_ context.Context, secret client.Object) []reconcile.Request {
-	if name := secret.GetName(); name != v1alpha1.AdminSecretName && !strings.HasPrefix(name, policy.HostedPrefix) && secret.GetLabels()[v1alpha1.AllowLabel] == "" {
-		return nil
+func (r *reconciler) namespaceOfSecret(ctx context.Context, secret client.Object) []reconcile.Request {
+	name := secret.GetName()
+	if name == v1alpha1.AdminSecretName || strings.HasPrefix(name, policy.HostedPrefix) || secret.GetLabels()[v1alpha1.AllowLabel] != "" {
+		return requestFor(secret.GetNamespace())
 	}
-	return requestFor(secret.GetNamespace())
+	// The index is in memory, so this fails only at shutdown.
+	tenants, _ := r.tenantsBy(ctx, byNamespace, secret.GetNamespace())
+	for _, tenant := range tenants {
+		if database := tenant.Spec.Database; database != nil && database.SecretKeyRef.Name == name {
+			return requestFor(secret.GetNamespace())
+		}
+	}
+	return nil
 }
 
 // namespacesOfRivals returns a Tenant's namespace, and those of the Tenants that want its host.

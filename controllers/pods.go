@@ -24,6 +24,10 @@ func (p *pass) readyPod(ctx context.Context, deployment *appsv1.Deployment, uid 
 	if err := p.cached.List(ctx, &pods, client.InNamespace(p.namespace), client.MatchingLabels(deployment.Spec.Selector.MatchLabels)); err != nil {
 		return "", "", err
 	}
+	// The cache has no order, and each change of replica would have the gateway asked anew.
+	slices.SortFunc(pods.Items, func(a, b corev1.Pod) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
 	trouble, revision := "there is no pod yet", deployment.Spec.Template.Annotations[render.RevisionAnnotation]
 	for _, pod := range pointersTo(pods.Items) {
 		if pod.DeletionTimestamp != nil || pod.Spec.HostNetwork || pod.Annotations[render.RevisionAnnotation] != revision ||

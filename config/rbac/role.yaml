@@ -80,6 +80,24 @@ rules:
   - list
   - watch
 - apiGroups:
+  - autoscaling
+  resources:
+  - horizontalpodautoscalers
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - autoscaling
+  resourceNames:
+  - grantway-gateway
+  resources:
+  - horizontalpodautoscalers
+  verbs:
+  - create
+  - delete
+  - patch
+- apiGroups:
   - events.k8s.io
   resources:
   - events
@@ -157,6 +175,24 @@ rules:
   - list
   - patch
   - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resourceNames:
+  - grantway-gateway
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - create
+  - delete
+  - patch
 - apiGroups:
   - rbac.authorization.k8s.io
   resources:

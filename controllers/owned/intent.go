@@ -56,16 +56,21 @@ func (i intent) wasAppliedTo(object metav1.Object) bool {
 }
 
 func (i intent) holdsIn(object metav1.Object) bool {
+	return i.wasAppliedTo(object) && Manages(object, i.manageableFields())
+}
+
+// Manages reports whether the operator applied each of these fields of an object, and nobody has changed one since.
+func Manages(object metav1.Object, fields map[string]any) bool {
 	entries := object.GetManagedFields()
 	ours := slices.IndexFunc(entries, isOurs)
-	if ours < 0 || !i.wasAppliedTo(object) {
+	if ours < 0 {
 		return false
 	}
 	var managed fieldSet
 	if json.NewDecoder(entries[ours].FieldsV1.GetRawReader()).Decode(&managed) != nil {
 		return false
 	}
-	return managed.covers(i.manageableFields())
+	return managed.covers(fields)
 }
 
 // manageableFields leaves out the object's identity, which has no manager.

@@ -21,9 +21,11 @@ import (
 const RevisionAnnotation = "grantway.dev/revision"
 
 const (
-	nonRootID int64 = 65532
-	dataDir         = "/data"
-	adminDir        = "/etc/grantway/admin"
+	nonRootID    int64 = 65532
+	dataDir            = "/data"
+	adminDir           = "/etc/grantway/admin"
+	databaseDir        = "/etc/grantway/database"
+	databaseFile       = "url"
 )
 
 var (
@@ -64,8 +66,9 @@ func AdminSecret(tenant *v1alpha1.Tenant, token string) *corev1.Secret {
 }
 
 // Deployment runs the gateway. A new admin Secret restarts it.
-func (s *Settings) Deployment(tenant *v1alpha1.Tenant, adminSecret types.UID) (*appsv1.Deployment, error) {
-	pod, err := s.gatewayPod(tenant)
+// Unless it is replicated it has one pod, because the volume has one writer.
+func (s *Settings) Deployment(tenant *v1alpha1.Tenant, adminSecret types.UID, replicated bool) (*appsv1.Deployment, error) {
+	pod, err := s.gatewayPod(tenant, replicated)
 	if err != nil {
 		return nil, err
 	}
@@ -73,8 +76,11 @@ func (s *Settings) Deployment(tenant *v1alpha1.Tenant, adminSecret types.UID) (*
 	if err != nil {
 		return nil, err
 	}
-	// The SQLite store has one writer.
-	return singlePod(namespacedMeta(tenant, GatewayName), PodSelector(tenant), revision, pod), nil
+	deployment := singlePod(namespacedMeta(tenant, GatewayName), PodSelector(tenant), revision, pod)
+	if replicated {
+		replicate(&deployment.Spec, tenant)
+	}
+	return deployment, nil
 }
 
 // singlePod returns a Deployment whose pods never overlap, and for which any count but one is drift.
@@ -120,10 +126,16 @@ func localReferences(names []string) (references []corev1.LocalObjectReference) 
 	return references
 }
 
-func (s *Settings) gatewayPod(tenant *v1alpha1.Tenant) (corev1.PodSpec, error) {
+func (s *Settings) gatewayPod(tenant *v1alpha1.Tenant, replicated bool) (corev1.PodSpec, error) {
 	container, err := s.gatewayContainer(tenant)
 	if err != nil {
 		return corev1.PodSpec{}, err
+	}
+	data := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: VolumeName(tenant)}}
+	if replicated {
+		data = corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
+	} else if tenant.Spec.Database != nil {
+		container.StartupProbe.FailureThreshold = 3600 // It answers no probe while it carries a store over.
 	}
 	pod := corev1.PodSpec{
 		ServiceAccountName:            GatewayName,
@@ -134,14 +146,28 @@ func (s *Settings) gatewayPod(tenant *v1alpha1.Tenant) (corev1.PodSpec, error) {
 		ImagePullSecrets:              localReferences(s.ImagePullSecrets),
 		Containers:                    []corev1.Container{container},
 		Volumes: []corev1.Volume{
-			{Name: "data", VolumeSource: corev1.VolumeSource{
-				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: VolumeName(tenant)},
-			}},
+			{Name: "data", VolumeSource: data},
 			{Name: "admin", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: v1alpha1.AdminSecretName}}},
 			{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
 		},
 	}
+	if database := tenant.Spec.Database; database != nil {
+		mountDatabase(&pod, database.SecretKeyRef)
+	}
+	if tenant.Replicated() { // The pod that carries the store over too, since replicas replace it while it serves.
+		amongReplicas(&pod, tenant)
+	}
 	return pod, nil
+}
+
+// mountDatabase gives the URL as a file that follows its Secret, so a new password needs no restart.
+func mountDatabase(pod *corev1.PodSpec, url v1alpha1.SecretKeyRef) {
+	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: "database", VolumeSource: corev1.VolumeSource{
+		Secret: &corev1.SecretVolumeSource{SecretName: url.Name, Items: []corev1.KeyToPath{{Key: url.Key, Path: databaseFile}}},
+	}})
+	gateway := &pod.Containers[0]
+	gateway.VolumeMounts = append(gateway.VolumeMounts, corev1.VolumeMount{Name: "database", MountPath: databaseDir, ReadOnly: true})
+	gateway.Args = append(gateway.Args, "--database-file", databaseDir+"/"+databaseFile)
 }
 
 func (s *Settings) gatewayContainer(tenant *v1alpha1.Tenant) (corev1.Container, error) {
