@@ -21,6 +21,10 @@ build: ## Build the CLI, the gateway, the bridge and the operator into bin/
 test: ## Run the unit, property and API-server tests
 	assets=$$(hack/envtest-assets.sh); postgres=$$(hack/postgres-bin.sh); KUBEBUILDER_ASSETS=$$assets POSTGRES_BIN=$$postgres go test ./...
 
+.PHONY: faults
+faults: ## Retry 10,000 keyed calls on each engine while gateways and the database are killed
+	postgres=$$(hack/postgres-bin.sh); POSTGRES_BIN=$$postgres go test -count=1 -v -timeout 25m ./test/faults -args -calls 10000
+
 .PHONY: conformance
 conformance: test/peers/node_modules ## Run MCP's official suite, and check replies against the schemas in MCP_SCHEMAS
 	$(if $(MCP_SCHEMAS),,$(error set MCP_SCHEMAS to a folder with MCP's official schemas, named <revision>.json))
@@ -36,7 +40,7 @@ peers: test/peers/node_modules ## Have the official clients call the official st
 .PHONY: bench
 bench: ## Measure CPU time per call beside nginx; needs Linux, two cores and nginx
 	CGO_ENABLED=0 go build -o $(BIN)/ ./cmd/grantway ./hack/bench
-	PATH=$$PATH:/usr/sbin taskset -c 1 $(BIN)/bench -gateway $(BIN)/grantway -core 0 $(BENCH_FLAGS)
+	postgres=$$(hack/postgres-bin.sh); POSTGRES_BIN=$$postgres PATH=$$PATH:/usr/sbin taskset -c 1 $(BIN)/bench -gateway $(BIN)/grantway -core 0 $(BENCH_FLAGS)
 	go test -p 1 -run '^$$' -bench 'ThousandOperations|Stdio' ./runtime/backend/openapi ./runtime/backend/hosted
 
 .PHONY: vet
@@ -76,11 +80,11 @@ e2e-images: image-archive ## Write the two images that the e2e cluster needs to 
 # E2E_EXEC is a command that the tests run under, for a cluster in another network namespace.
 .PHONY: e2e
 e2e: $(BIN)/helm ## Test end to end on E2E_KUBECONFIG's cluster, whose Ingress answers at E2E_INGRESS
-	$(if $(and $(E2E_KUBECONFIG),$(E2E_INGRESS)),,$(error set E2E_KUBECONFIG to a disposable cluster's kubeconfig, and E2E_INGRESS to its Ingress's host:port))
+	$(if $(and $(E2E_KUBECONFIG),$(E2E_INGRESS),$(E2E_HOST_ADDRESS)),,$(error set E2E_KUBECONFIG to a disposable cluster's kubeconfig, E2E_INGRESS to its Ingress's host:port, and E2E_HOST_ADDRESS to this machine's address as its pods reach it))
 	go build -o $(BIN)/ ./cmd/grantway
-	go test -tags e2e -count=1 -v -timeout 20m -exec '$(E2E_EXEC)' ./test/e2e -args \
+	POSTGRES_BIN=$$(hack/postgres-bin.sh) go test -tags e2e -count=1 -v -timeout 20m -exec '$(E2E_EXEC)' ./test/e2e -args \
 		-cluster '$(abspath $(E2E_KUBECONFIG))' -ingress '$(E2E_INGRESS)' -ingress-class '$(E2E_INGRESS_CLASS)' \
-		-image '$(E2E_IMAGE)' -upstream-image '$(E2E_UPSTREAM_IMAGE)' -bin '$(BIN)'
+		-host-address '$(E2E_HOST_ADDRESS)' -image '$(E2E_IMAGE)' -upstream-image '$(E2E_UPSTREAM_IMAGE)' -bin '$(BIN)'
 
 $(BIN)/controller-gen: hack/tools/go.mod
 	go -C hack/tools build -o $@ sigs.k8s.io/controller-tools/cmd/controller-gen

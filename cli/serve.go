@@ -13,7 +13,6 @@ import (
 
 	"github.com/grantway/grantway/cli/proxyflag"
 	"github.com/grantway/grantway/runtime/gateway"
-	"github.com/grantway/grantway/runtime/store"
 )
 
 const (
@@ -47,11 +46,7 @@ are withdrawn, and its other resources keep their last good form.`,
 
 			if database = cmp.Or(database, os.Getenv(databaseVariable)); database != "" {
 				options.Database = func() (string, error) { return database, nil }
-				options.OnReady = func() {
-					if err := store.RememberDatabase(options.DataDir, database); err != nil {
-						options.Log.Error(err, "Commands that take --data won't find the database")
-					}
-				}
+				options.RememberDatabase = true
 			}
 			if options.Listener, err = listenOn(listen, "--listen"); err != nil {
 				return err

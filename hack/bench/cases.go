@@ -15,6 +15,9 @@ const (
 	viaLegacy  = "MCP 2025-11-25"
 	viaModern  = "MCP 2026-07-28"
 	viaREST    = "REST"
+	// These two are yardsticks: one durable commit after another, and the gateway with no rate limit.
+	viaCommits   = "bare commits"
+	viaUnlimited = "MCP, no limit"
 )
 
 var token = rand.Text()
@@ -30,6 +33,8 @@ type benchCase struct {
 	// upstream is the upstream's path, which says how it behaves.
 	upstream, tenant, grant string
 	connections             int
+	// postgres puts the store there, unlimited leaves out the rate limit, and charged gives calls a cost and a key.
+	postgres, unlimited, charged bool
 
 	maxRatio  float64
 	maxMedian time.Duration
@@ -68,6 +73,17 @@ func cases() (all []benchCase) {
 	query.tool = "db_echo"
 	add(query, viaLegacy)
 
+	for _, engine := range []string{"SQLite", "PostgreSQL"} {
+		charged := call("charged, keyed call on "+engine, text(100), 0)
+		charged.postgres, charged.charged, charged.connections = engine == "PostgreSQL", true, 64
+		add(charged, viaCommits, viaLegacy)
+	}
+	shared := call("100 B call on PostgreSQL", text(100), 1.1)
+	shared.postgres, shared.unlimited = true, true
+	add(shared, viaUnlimited)
+	shared.unlimited = false
+	add(shared, viaLegacy)
+
 	large := benchCase{workload: "list, 2,500 of 5,000 tools", expect: "up_list_", upstream: "/json/5000", connections: 1, maxMedian: 5 * time.Millisecond}
 	large.grant = `permissions: ["up:list_*", "up:create_*", "up:get_*", "up:update_*"]`
 	add(large, viaLegacy)
@@ -83,14 +99,21 @@ func (c benchCase) manifests(upstream string) string {
 	if !strings.Contains(grant, "permissions") {
 		grant = `permissions: ["up:*", "db:*"], ` + grant
 	}
+	charge, limited := "", ""
+	if c.charged {
+		charge = "cost: 1, idempotency: Required"
+	}
+	if c.unlimited {
+		limited = "subjects: [{kind: Anonymous}], "
+	}
 	var out strings.Builder
 	for _, resource := range [][3]string{
 		{"Tenant", "bench", c.tenant},
-		{"McpServer", "up", fmt.Sprintf(`remote: {url: "http://%s%s"}`, upstream, c.upstream)},
+		{"McpServer", "up", fmt.Sprintf(`remote: {url: "http://%s%s"}, %s`, upstream, c.upstream, charge)},
 		{"McpServer", "db", `sql: {tools: [{name: echo, readOnly: true, statement: "SELECT :text AS text"}]}`},
-		{"Agent", "load", fmt.Sprintf(`tokens: [{name: main, sha256: "%x", scopes: ["up:*", "db:*"]}]`, sha256.Sum256([]byte(token)))},
+		{"Agent", "load", fmt.Sprintf(`credits: {limit: 100000000}, tokens: [{name: main, sha256: "%x", scopes: ["up:*", "db:*"]}]`, sha256.Sum256([]byte(token)))},
 		{"ToolGrant", "load", "subjects: [{kind: Agent, name: load}], " + grant},
-		{"RateLimitPolicy", "load", "operations: [Call, List], limits: [{count: 100000000, window: 1h}]"},
+		{"RateLimitPolicy", "load", limited + "operations: [Call, List], limits: [{count: 100000000, window: 1h}]"},
 	} {
 		fmt.Fprintf(&out, "---\napiVersion: grantway.dev/v1alpha1\nkind: %s\nmetadata: {name: %s}\nspec: {%s}\n", resource[0], resource[1], resource[2])
 	}

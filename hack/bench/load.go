@@ -51,11 +51,14 @@ func measure(s *subject, c benchCase, length time.Duration) (measurement, error)
 	}
 
 	all := slices.Concat(latencies...)
-	slices.Sort(all)
-	return measurement{
-		rate: float64(len(all)) / elapsed.Seconds(), cpuMicros: float64((after - before).Microseconds()) / float64(len(all)),
-		residentMiB: resident, p50: all[len(all)/2], p99: all[len(all)*99/100],
-	}, nil
+	m := summarize(all, elapsed)
+	m.cpuMicros, m.residentMiB = float64((after-before).Microseconds())/float64(len(all)), resident
+	return m, nil
+}
+
+func summarize(latencies []time.Duration, elapsed time.Duration) measurement {
+	slices.Sort(latencies)
+	return measurement{rate: float64(len(latencies)) / elapsed.Seconds(), p50: latencies[len(latencies)/2], p99: latencies[len(latencies)*99/100]}
 }
 
 // work sends one request after another, each with an id of its own, and checks every reply.
@@ -67,6 +70,9 @@ func work(client *fasthttp.HostClient, c benchCase, length time.Duration) (laten
 		id := `{"jsonrpc":"2.0","id":` + strconv.FormatInt(lastID.Add(1), 10) + ","
 		if c.path == viaREST {
 			id = ""
+		}
+		if c.charged {
+			request.Header.Set("Idempotency-Key", "key-"+strconv.FormatInt(1e9+lastID.Add(1), 10))
 		}
 		request.SetBodyString(id)
 		request.AppendBodyString(body)
@@ -111,7 +117,7 @@ func prepare(client *fasthttp.HostClient, c benchCase, request *fasthttp.Request
 			header.Set("Mcp-Name", c.tool)
 			params += "," + modernMeta
 		}
-	case viaLegacy:
+	case viaLegacy, viaUnlimited:
 		var greeting fasthttp.Response
 		request.SetBodyString(`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{}}}`)
 		if err := client.DoTimeout(request, &greeting, requestTimeout); err != nil {

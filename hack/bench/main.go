@@ -53,48 +53,56 @@ func run() error {
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	defer table.Flush()
-	fmt.Fprintln(table, "workload\tpath\treq/s\tp50 µs\tp99 µs\tCPU µs\tx nginx\ttarget\tRSS MiB")
-	baseline := map[string]float64{}
+	fmt.Fprintln(table, "workload\tpath\treq/s\tp50 µs\tp99 µs\tCPU µs\tratio\ttarget\tRSS MiB")
+	var db databases
+	defer db.stop()
+	yardsticks := map[string]measurement{}
 	for i, c := range cases() {
 		if !picked.MatchString(c.workload + "/" + c.path) {
 			continue
 		}
 		fmt.Fprintln(os.Stderr, c.workload, "through", c.path)
-		m, err := measureCase(c, filepath.Join(dir, fmt.Sprint(i)), upstream)
+		m, err := measureCase(c, filepath.Join(dir, fmt.Sprint(i)), upstream, db.urlFor(c))
 		if err != nil {
 			return fmt.Errorf("%s through %s: %w", c.workload, c.path, err)
 		}
-		if c.path == viaNginx {
-			baseline[c.workload] = m.cpuMicros
+		if _, known := yardsticks[c.workload]; !known && (c.path == viaNginx || c.path == viaCommits || c.path == viaUnlimited) {
+			yardsticks[c.workload] = m
 		}
-		ratio, target := "", ""
-		if nginx := baseline[c.workload]; nginx > 0 {
-			ratio = fmt.Sprintf("%.2f", m.cpuMicros/nginx)
-			if c.maxRatio > 0 {
-				target = verdict(m.cpuMicros/nginx <= c.maxRatio, fmt.Sprint(c.maxRatio, "x"))
-			}
-		}
-		if c.maxMedian > 0 {
-			target = verdict(m.p50 < c.maxMedian, c.maxMedian.String())
-		}
+		ratio, target := compare(c, m, yardsticks[c.workload])
 		fmt.Fprintf(table, "%s\t%s\t%.0f\t%d\t%d\t%.1f\t%s\t%s\t%.0f\n",
 			c.workload, c.path, m.rate, m.p50.Microseconds(), m.p99.Microseconds(), m.cpuMicros, ratio, target, m.residentMiB)
 	}
 	return nil
 }
 
-func verdict(met bool, target string) string {
-	if met {
-		return target + " met"
+// compare sets a measurement against its workload's yardstick, which may be zero, and its target.
+func compare(c benchCase, m, yardstick measurement) (ratio, target string) {
+	verdict := func(met bool, goal any) string {
+		return fmt.Sprint(goal, map[bool]string{true: " met", false: " missed"}[met])
 	}
-	return target + " missed"
+	switch cpu := m.cpuMicros / yardstick.cpuMicros; {
+	case c.maxMedian > 0:
+		return "", verdict(m.p50 < c.maxMedian, c.maxMedian)
+	case yardstick.rate == 0 || m == yardstick:
+		return "", ""
+	case c.charged:
+		return fmt.Sprintf("%.2fx rate", m.rate/yardstick.rate), verdict(m.rate >= 3*yardstick.rate, "3x")
+	case c.maxRatio > 0:
+		return fmt.Sprintf("%.2fx CPU", cpu), verdict(cpu <= c.maxRatio, fmt.Sprint(c.maxRatio, "x"))
+	default:
+		return fmt.Sprintf("%.2fx CPU", cpu), ""
+	}
 }
 
-func measureCase(c benchCase, dir, upstream string) (measurement, error) {
+func measureCase(c benchCase, dir, upstream, database string) (measurement, error) {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return measurement{}, err
 	}
-	subject, err := startSubject(c, dir, upstream)
+	if c.path == viaCommits {
+		return measureCommits(dir, database)
+	}
+	subject, err := startSubject(c, dir, upstream, database)
 	if err != nil {
 		return measurement{}, err
 	}

@@ -32,7 +32,7 @@ type subject struct {
 	logFile string
 }
 
-func startSubject(c benchCase, dir, upstream string) (*subject, error) {
+func startSubject(c benchCase, dir, upstream, database string) (*subject, error) {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func startSubject(c benchCase, dir, upstream string) (*subject, error) {
 	_ = free.Close()
 
 	config, text := filepath.Join(dir, "config.yaml"), c.manifests(upstream)
-	command := []string{*gatewayBinary, "serve", "-f", config, "--listen", s.address, "--ops-listen", "127.0.0.1:0", "--data", filepath.Join(dir, "data")}
+	command := []string{*gatewayBinary, "serve", "-f", config, "--listen", s.address, "--ops-listen", "127.0.0.1:0", "--data", filepath.Join(dir, "data"), "--database", database}
 	switch c.path {
 	case viaNginx:
 		command, text = []string{"nginx", "-e", "stderr", "-p", dir, "-c", config}, fmt.Sprintf(nginxConfig, upstream, s.address)

@@ -45,9 +45,11 @@ type Options struct {
 	Listener, OpsListener net.Listener
 	DataDir               string
 	// Database, if set, returns the URL of the PostgreSQL store.
-	Database       func() (string, error)
-	TrustedProxies []netip.Prefix
-	AdminTokenFile string
+	Database func() (string, error)
+	// RememberDatabase keeps that URL in the data folder, for the commands that are given only the folder.
+	RememberDatabase bool
+	TrustedProxies   []netip.Prefix
+	AdminTokenFile   string
 
 	Log logr.Logger
 	// Stdout takes the audit records that the store does not.
@@ -83,7 +85,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	lasting := context.WithoutCancel(ctx)
 
 	g := &gateway{Options: options, published: make(chan struct{}, 1)}
-	if g.store, err = store.Open(ctx, store.Location{Dir: g.DataDir, Database: g.Database}, g.Tenant); err != nil {
+	if g.store, err = store.Open(ctx, store.Location{Dir: g.DataDir, Database: g.Database, Remember: g.RememberDatabase}, g.Tenant); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, g.store.Close()) }()

@@ -11,11 +11,6 @@ import (
 // databaseFile, in a data folder, names the PostgreSQL database that holds its store.
 const databaseFile = "database-url"
 
-// RememberDatabase lets OpenExisting find a data folder's store in PostgreSQL.
-func RememberDatabase(dir, url string) error {
-	return os.WriteFile(filepath.Join(dir, databaseFile), []byte(url), 0o600)
-}
-
 // OpenExisting opens the store of a gateway's data folder, whether or not the gateway is running.
 func OpenExisting(ctx context.Context, dir string) (*Store, error) {
 	var s *Store

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -50,6 +51,8 @@ type Location struct {
 	Dir string
 	// Database, if set, returns a PostgreSQL URL, and is asked for each connection so that a password can rotate.
 	Database func() (string, error)
+	// Remember keeps the URL in the folder, where OpenExisting finds it.
+	Remember bool
 }
 
 // Open opens a tenant's store, creating and migrating it as needed. The first time that it
@@ -59,6 +62,10 @@ func Open(ctx context.Context, at Location, tenant string) (*Store, error) {
 		return nil, err
 	}
 	if at.Database == nil {
+		// An empty store in its place would forget every balance and key.
+		if _, err := os.Stat(filepath.Join(at.Dir, databaseFile)); err == nil {
+			return nil, fmt.Errorf("the store of %s is in PostgreSQL, so it needs that database", at.Dir)
+		}
 		return openSQLite(ctx, at.Dir, tenant)
 	}
 	s, err := openPostgres(ctx, at.Database, tenant)
@@ -67,6 +74,12 @@ func Open(ctx context.Context, at Location, tenant string) (*Store, error) {
 	}
 	if err := s.carryOver(ctx, at.Dir, tenant); err != nil {
 		return nil, errors.Join(fmt.Errorf("carrying the SQLite store over to PostgreSQL: %w", err), s.Close())
+	}
+	if at.Remember {
+		url, _ := at.Database() // it has just worked
+		if err := os.WriteFile(filepath.Join(at.Dir, databaseFile), []byte(url), 0o600); err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
 	}
 	return s, nil
 }

@@ -6,24 +6,33 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"syscall"
-	"testing"
 )
 
 // nobody runs the server for root, as whom PostgreSQL refuses to run.
 const nobody = 65534
+
+// T is the part of testing.TB that a server needs, which a benchmark program can have too.
+type T interface {
+	Helper()
+	Fatal(args ...any)
+	Cleanup(func())
+}
 
 // Server is a PostgreSQL server that lasts until the test ends.
 type Server struct {
 	// URL is the superuser's.
 	URL string
 
-	t         testing.TB
+	t         T
+	databases int
 	dir, port string
 }
 
 // Start returns a running server. It takes a second or two, so subtests should share one.
-func Start(t testing.TB) *Server {
+func Start(t T) *Server {
 	t.Helper()
 	if os.Getenv("POSTGRES_BIN") == "" {
 		t.Fatal("POSTGRES_BIN must name a folder with initdb and pg_ctl; `make test` finds or fetches them and sets it")
@@ -34,7 +43,7 @@ func Start(t testing.TB) *Server {
 			t.Fatal(err)
 		}
 	}
-	dir, err := os.MkdirTemp("", "postgres") //nolint:usetesting // Another user can't enter t.TempDir.
+	dir, err := os.MkdirTemp("", "postgres") // Another user can't enter t.TempDir.
 	must(err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	if os.Getuid() == 0 {
@@ -54,11 +63,22 @@ func Start(t testing.TB) *Server {
 
 // Up starts the server again after Down.
 func (s *Server) Up() {
-	s.run("pg_ctl", "start", "--log=log", "-o", "-F -h 127.0.0.1 -c unix_socket_directories= -p "+s.port)
+	s.run("pg_ctl", "start", "--log=log", "-o", "-h 127.0.0.1 -c unix_socket_directories= -p "+s.port)
 }
 
 // Down stops the server, and ends its connections.
 func (s *Server) Down() { s.run("pg_ctl", "stop", "--mode=fast") }
+
+// Crash stops the server as a power cut would, so that its next start replays its log.
+func (s *Server) Crash() { s.run("pg_ctl", "stop", "--mode=immediate") }
+
+// NewDatabase returns the URL of an empty database.
+func (s *Server) NewDatabase() string {
+	s.databases++
+	name := "test" + strconv.Itoa(s.databases)
+	s.run("createdb", "--host=127.0.0.1", "--port="+s.port, "--username=tester", name)
+	return strings.TrimSuffix(s.URL, "postgres") + name
+}
 
 func (s *Server) run(program string, args ...string) {
 	cmd := exec.Command(filepath.Join(os.Getenv("POSTGRES_BIN"), program), args...)
@@ -67,6 +87,6 @@ func (s *Server) run(program string, args ...string) {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	}
 	if output, err := cmd.CombinedOutput(); err != nil {
-		s.t.Fatalf("%s: %v\n%s", program, err, output)
+		s.t.Fatal(program, ": ", err, "\n", string(output))
 	}
 }

@@ -95,8 +95,15 @@ func Launch(t testing.TB, resources policy.Resources, adjust ...func(*gateway.Op
 	return g
 }
 
-// SameData starts a gateway on this one's data folder.
-func (g *Gateway) SameData(options *gateway.Options) { options.DataDir = g.Options.DataDir }
+// SameData starts a gateway on this one's store.
+func (g *Gateway) SameData(options *gateway.Options) {
+	options.DataDir, options.Database = g.Options.DataDir, g.Options.Database
+}
+
+// OnDatabase starts a gateway whose store is in PostgreSQL.
+func OnDatabase(url string) func(*gateway.Options) {
+	return func(options *gateway.Options) { options.Database = func() (string, error) { return url, nil } }
+}
 
 func listen(t testing.TB) net.Listener {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -160,9 +167,15 @@ func (g *Gateway) Audit(t T) (records []audit.Record) {
 	return records
 }
 
+// Admin calls one of the admin routes.
+func (g *Gateway) Admin(t T, method, path string) Reply {
+	t.Helper()
+	return Client{URL: g.OpsURL}.With("Authorization", "Bearer "+adminToken).Do(t, method, path, "")
+}
+
 func (g *Gateway) admin(t T, path string, into any) {
 	t.Helper()
-	reply := Client{URL: g.OpsURL}.With("Authorization", "Bearer "+adminToken).Do(t, http.MethodGet, path, "")
+	reply := g.Admin(t, http.MethodGet, path)
 	if err := json.Unmarshal([]byte(reply.Body), into); err != nil {
 		t.Fatalf("GET %s: %v: %s", path, err, reply)
 	}
