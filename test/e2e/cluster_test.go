@@ -36,6 +36,7 @@ var (
 	kubeconfig    = flag.String("cluster", "", "the kubeconfig of a disposable cluster")
 	ingress       = flag.String("ingress", "", "the host:port at which its Ingress controller answers plain HTTP")
 	ingressClass  = flag.String("ingress-class", "", "that controller's class, unless it is the default")
+	hostAddress   = flag.String("host-address", "", "an IP address of this machine that its pods can reach")
 	image         = flag.String("image", "", "Grantway's image, with a tag")
 	upstreamImage = flag.String("upstream-image", "", "the image of test/e2e/upstream")
 	bin           = flag.String("bin", "", "the folder that holds helm and grantway")
@@ -49,8 +50,8 @@ type cluster struct {
 
 func connectToCluster(t *testing.T) cluster {
 	t.Helper()
-	if *kubeconfig == "" || *ingress == "" || *image == "" || *upstreamImage == "" || *bin == "" {
-		t.Fatal("run these tests by `make e2e E2E_KUBECONFIG=... E2E_INGRESS=...`")
+	if *kubeconfig == "" || *ingress == "" || *hostAddress == "" || *image == "" || *upstreamImage == "" || *bin == "" {
+		t.Fatal("run these tests by `make e2e E2E_KUBECONFIG=... E2E_INGRESS=... E2E_HOST_ADDRESS=...`")
 	}
 	file, err := loadKubeconfig()
 	must(t, err)

@@ -31,7 +31,7 @@ type suite struct {
 	acme, globex agent
 }
 
-// The steps share one installation. The last two change it, so their order matters.
+// The steps share one installation. The last three change it, so their order matters.
 func TestEndToEnd(t *testing.T) {
 	s := &suite{cluster: connectToCluster(t)}
 	s.install(t)
@@ -54,6 +54,7 @@ func TestEndToEnd(t *testing.T) {
 	t.Run("a killed gateway keeps its counters and audit log", s.killedGatewayRemembers)
 	t.Run("a tenant's admin reads its audit log", s.adminReadsAudit)
 	t.Run("a recreated Tenant gets its store back", s.recreatedTenantRemembers)
+	t.Run("a tenant moves to PostgreSQL and two replicas", s.movesToPostgreSQL)
 	t.Run("an upgrade reaches CRDs and gateways", s.upgradeReachesCRDsAndGateways)
 	t.Run("uninstalling keeps CRDs and gateways", s.uninstallKeepsCRDsAndGateways)
 }

@@ -98,7 +98,7 @@ func (s *suite) fillTenant(t *testing.T, tenant string) agent {
 	s.awaitReason(t, v1alpha1.KindTenant, "", tenant, "Ready")
 	s.apply(t, tenant, strings.NewReplacer("UPSTREAM_IMAGE", *upstreamImage, "TENANT", tenant).Replace(tenantManifests))
 	token, err := run(*kubeconfig, "grantway", "token", "create", "atlas", "-n", tenant,
-		"--scope", "notes:echo,notes:limited,notes:reach,notes:stats,notes:write,private:*,borrowed:*,piped:*,served:*,greeter:*")
+		"--scope", "notes:echo,notes:limited,notes:reach,notes:stats,notes:write,private:*,borrowed:*,piped:*,served:*,greeter:*,paid:*")
 	must(t, err)
 	return agent{tenant, token}
 }
