@@ -62,6 +62,7 @@ func TestEveryInterfaceAgreesWithTheIntersection(t *testing.T) {
 		scopes := patterns.Draw(t, "scopes")
 		manifests := tenant("builtinTools: []") + remote("s", up.URL, `prefix: "", toolRules: [`+strings.Join(rules, ", ")+"]") + agent("atlas", quoted(scopes), "groups: [bots]") +
 			manifest("RateLimitPolicy", "roomy", "operations: [Call, List], subjects: [{kind: Anonymous}], limits: [{count: 1000000, window: 1h}]")
+		var granted []string
 		grants := make([]modelGrant, rapid.IntRange(0, 8).Draw(t, "grants"))
 		for i := range grants {
 			grants[i] = modelGrant{
@@ -69,9 +70,9 @@ func TestEveryInterfaceAgreesWithTheIntersection(t *testing.T) {
 				rapid.SampledFrom([]string{"", "", "", "revoked: true", `expiresAt: "2020-01-01T00:00:00Z"`, `notBefore: "2999-01-01T00:00:00Z"`, `condition: "("`}).Draw(t, "state"),
 				patterns.Draw(t, "permissions"),
 			}
-			manifests += manifest("ToolGrant", fmt.Sprint("g", i), "subjects: [{kind: %s}], permissions: [%s], %s", grants[i].to, quoted(grants[i].permissions), grants[i].state)
+			granted = append(granted, manifest("ToolGrant", fmt.Sprint("g", i), "subjects: [{kind: %s}], permissions: [%s], %s", grants[i].to, quoted(grants[i].permissions), grants[i].state))
 		}
-		g.Apply(t, manifests)
+		g.Apply(t, manifests+strings.Join(granted, ""))
 
 		for _, caller := range []string{"atlas", ""} {
 			client := g.As(caller).Speaking(rapid.SampledFrom(protocol.Revisions).Draw(t, "revision"))

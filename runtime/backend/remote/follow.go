@@ -27,7 +27,7 @@ type storedSession struct {
 	Offers   protocol.Offers `json:"offers"`
 }
 
-// ShareSessions, before any other use, has sessions follow their callers from replica to replica.
+// ShareSessions has sessions follow their callers from replica to replica. It comes before any other use.
 func (s *Server) ShareSessions(name string, store SessionStore) {
 	s.sessionStore, s.sourceID = store, name+"\x00"+s.sourceID
 }
