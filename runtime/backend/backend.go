@@ -20,6 +20,9 @@ const MaxResultBytes = 32 << 20
 // ErrNotRun marks a failure after which the tool has certainly not run.
 var ErrNotRun = errors.New("the call was not run")
 
+// ErrInterrupted marks a call that the gateway gave up on while the tool was at work.
+var ErrInterrupted = errors.New("the call was ended while it ran")
+
 // Backend reaches one server. It is safe for concurrent use, and making one does no I/O.
 type Backend interface {
 	// Discover checks the source and says what it offers. The error goes into

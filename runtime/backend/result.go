@@ -15,6 +15,8 @@ type Result struct {
 	rawjson.Object
 	// Buffer is the memory that the members point into, or nil.
 	Buffer *rawjson.Buffer
+	// Uncertain marks a failure that a proxy reported, behind which the tool may have run.
+	Uncertain bool
 }
 
 // Release ends the result's life, once it has been copied into a reply.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/grantway/grantway/runtime/backend"
@@ -38,13 +39,12 @@ type attempt struct {
 	policy.Decision
 
 	admitted bool
-	// continued marks a later round of a call that was admitted at its first.
-	continued bool
 	// round and serverState are the id and the server's requestState of the round before this one.
 	round, serverState string
 	// entry is its id in the ledger, or "". If recorded is set, the ledger has written its audit record.
-	entry    string
-	recorded bool
+	entry       string
+	roundNumber int64
+	recorded    bool
 }
 
 // Call runs a call if the caller may, and leaves one audit record either way.
@@ -91,8 +91,7 @@ func (r *Request) run(ctx context.Context, a *attempt) (result *backend.Result, 
 		ctx = r.pipeline.Lifetime // its retry will want the result
 	}
 	result, err = r.execute(ctx, a)
-	if err != nil && fault.From(err).Code == fault.RateLimited {
-		// The server had no place for it, which is a refusal like any other.
+	if refusedByBackend(err) {
 		a.admitted = false
 		r.pipeline.Limiter.Refund(r.now, counters)
 	}
@@ -104,10 +103,16 @@ func (r *Request) run(ctx context.Context, a *attempt) (result *backend.Result, 
 	return result, err
 }
 
+// refusedByBackend reports whether a backend had no place for the call, or could not send
+// its arguments. That is a refusal like any other, and uses up nothing.
+func refusedByBackend(err error) bool {
+	return err != nil && slices.Contains([]fault.Code{fault.RateLimited, fault.InvalidArguments, fault.StoreUnavailable}, fault.From(err).Code)
+}
+
 // admit takes all that the call needs, or nothing. It returns the counters that
 // it counted against or, for a retry, the ledger's id of the first call.
 func (r *Request) admit(a *attempt, buffer []policy.Counter) (counters []policy.Counter, first string, err error) {
-	if a.continued, err = r.resume(a); a.continued || err != nil {
+	if resumed, err := r.resume(a); resumed || err != nil {
 		return nil, "", err
 	}
 	counters = r.counters(buffer, a)

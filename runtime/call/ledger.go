@@ -80,12 +80,14 @@ func (r *Request) admitInLedger(a *attempt, counters []policy.Counter) (first st
 	if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Code == fault.RateLimited && verdict.Ruling == 0 && admission.Key != "" {
 		var recallErr error
 		if verdict, recallErr = ledger.Recall(admission); recallErr != nil {
-			return "", fault.StoreDown(recallErr)
+			return "", storeDown(a, recallErr)
 		} else if verdict.Ruling != 0 {
 			err = nil
 		}
 	}
 	switch {
+	case err != nil && fault.From(err).Code == fault.StoreUnavailable:
+		return "", storeDown(a, fault.From(err).Cause)
 	case err != nil:
 		return "", err
 	case verdict.Ruling == store.Admitted:
@@ -96,6 +98,15 @@ func (r *Request) admitInLedger(a *attempt, counters []policy.Counter) (first st
 	default:
 		return "", refusalOf(verdict, a.tool)
 	}
+}
+
+// storeDown must not invite a new key, since an earlier call under this one may have run.
+func storeDown(a *attempt, cause error) error {
+	err := fault.StoreDown(cause)
+	if a.Decision.Key != "" {
+		err.Message = "The gateway can't reach its store, so this attempt did not run. Retry shortly, with the same key."
+	}
+	return err
 }
 
 func refusalOf(verdict store.Verdict, tool *policy.Tool) error {

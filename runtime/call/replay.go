@@ -30,7 +30,7 @@ func (r *Request) replay(ctx context.Context, a *attempt, first string) (*backen
 		done()
 		switch {
 		case err != nil:
-			return nil, fault.StoreDown(err)
+			return nil, storeDown(a, err)
 		case progress.Unknown:
 			return nil, fault.New(fault.OutcomeUnknown, "An earlier call with this key may or may not have run, so it is never run again. Check what happened before you use a new key.")
 		case !progress.Running && progress.Result == nil:

@@ -8,6 +8,7 @@ import (
 	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/rawjson"
+	"github.com/grantway/grantway/runtime/store"
 )
 
 // roundLifetime is how long a person has to answer.
@@ -17,8 +18,9 @@ const roundLifetime = time.Hour
 type round struct {
 	ID        string    `json:"id"`
 	ExpiresAt time.Time `json:"expiresAt"`
-	// Entry is the call's id in the ledger, if it has one.
-	Entry string `json:"entry,omitempty"`
+	// Entry is the call's id in the ledger, if it has one, and Number the round's there.
+	Entry  string `json:"entry,omitempty"`
+	Number int64  `json:"number,omitempty"`
 	// State is the server's own.
 	State string `json:"state"`
 }
@@ -41,25 +43,30 @@ func (r *Request) resume(a *attempt) (admitted bool, err error) {
 	}
 	a.round, a.serverState = last.ID, last.State
 
-	once := []policy.Counter{{CounterKey: policy.CounterKey{Policy: "builtin:round", Subject: last.ID, Window: roundLifetime}, Count: 1}}
-	if err := r.pipeline.Limiter.Admit(r.now, once); err != nil && fault.From(err).Code == fault.RateLimited {
+	if last.Entry != "" {
+		admitted, err = r.pipeline.Store.Continue(last.Entry, last.Number, a.tool.Timeout, a.ApprovalTTL > 0)
+		if admitted && err == nil {
+			a.entry, a.roundNumber = last.Entry, last.Number+1
+		} else if admitted {
+			r.pipeline.settleLater(store.Settlement{ID: last.Entry, Round: last.Number + 1, Ending: store.NotRun})
+		}
+		if err != nil {
+			return false, storeDown(a, err)
+		}
+		return admitted, nil
+	}
+
+	once := policy.Counter{CounterKey: policy.CounterKey{Policy: "builtin:round", Subject: last.ID, Window: roundLifetime}, Count: 1}
+	err = r.pipeline.Limiter.Admit(r.now, []policy.Counter{once})
+	if err != nil && fault.From(err).Code == fault.RateLimited {
 		return false, nil
-	} else if err != nil || last.Entry == "" {
-		// If the call has come to need the ledger since its first round, it is admitted there now.
-		return err == nil && !a.needsLedger(), err
 	}
-	if admitted, err = r.pipeline.Store.Continue(last.Entry, a.tool.Timeout); err != nil {
-		r.pipeline.Limiter.Refund(r.now, once)
-		return false, fault.StoreDown(err)
-	}
-	if admitted {
-		a.entry = last.Entry
-	}
-	return admitted, nil
+	// If the call has come to need the ledger since its first round, it is admitted there now.
+	return err == nil && !a.needsLedger(), err
 }
 
 // suspend seals the state of a result that asks for input.
 func (r *Request) suspend(a *attempt, result *backend.Result) {
-	state := rawjson.Marshal(round{ID: r.ID, Entry: a.entry, ExpiresAt: time.Now().Add(roundLifetime), State: result.Text("requestState")})
+	state := rawjson.Marshal(round{ID: r.ID, Entry: a.entry, Number: a.roundNumber, ExpiresAt: time.Now().Add(roundLifetime), State: result.Text("requestState")})
 	result.Set("requestState", rawjson.String(r.pipeline.Sealer.Seal(state, r.roundBindings(a)...)))
 }

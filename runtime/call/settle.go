@@ -19,15 +19,11 @@ const settleRetry = 250 * time.Millisecond
 // settle ends a call in the ledger, with its audit record, and returns what its caller is to be told.
 func (r *Request) settle(a *attempt, result *backend.Result, err error) error {
 	record := r.newRecord(a, outcomeOf(result, err))
-	end := store.Settlement{ID: a.entry, Ending: endingOf(result, err), Record: &record}
-	if a.continued && end.Ending == store.NotRun {
-		end.Ending = store.Failed // its earlier rounds did run
-	}
+	end := store.Settlement{ID: a.entry, Round: a.roundNumber, Ending: endingOf(result, err), Record: &record}
 	// The records of a call's rounds add up to what it cost.
-	switch refunded := end.Ending == store.Failed || end.Ending == store.NotRun; {
-	case !a.continued && !refunded:
+	if end.Round == 0 && (end.Ending == store.Completed || end.Ending == store.MayHaveRun) {
 		record.Credits = a.tool.Cost
-	case a.continued && refunded:
+	} else if end.Round > 0 && end.Ending == store.Failed {
 		record.Credits = -a.tool.Cost
 	}
 	if a.Decision.Key != "" {
@@ -55,13 +51,15 @@ func endingOf(result *backend.Result, err error) store.Ending {
 	switch {
 	case err == nil && !result.IsError():
 		return store.Completed
+	case err == nil && result.Uncertain:
+		return store.MayHaveRun
 	case err == nil:
 		return store.Failed
 	}
 	switch failure := fault.From(err); {
-	case failure.Code == fault.ToolFailed, failure.Code == fault.ClientUnsupported:
+	case failure.Code == fault.ToolFailed, failure.Code == fault.ClientUnsupported && !errors.Is(err, backend.ErrInterrupted):
 		return store.Failed
-	case failure.Code == fault.RateLimited, errors.Is(err, backend.ErrNotRun):
+	case refusedByBackend(err), errors.Is(err, backend.ErrNotRun):
 		return store.NotRun
 	default:
 		return store.MayHaveRun

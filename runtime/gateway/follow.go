@@ -18,10 +18,7 @@ import (
 // Clients list once when they connect, and should not find the list empty.
 const firstDiscovery = 2 * time.Second
 
-func (g *gateway) publish(ctx context.Context, resources policy.Resources) {
-	if !resources.InCluster {
-		g.giveBirths(ctx, &resources)
-	}
+func (g *gateway) publish(resources policy.Resources) {
 	if resources.Tenant.Spec.URL == "" {
 		resources.Tenant = resources.Tenant.WithDefaults(v1alpha1.TenantSpec{URL: LocalURL(g.Listener)})
 	}
@@ -45,7 +42,8 @@ func LocalURL(listener net.Listener) string {
 func (g *gateway) follow(ctx context.Context, synced chan<- struct{}) {
 	g.catalog.Restore(ctx)
 	var compiler policy.Compiler
-	var patience <-chan time.Time
+	var patience, retry <-chan time.Time
+	births := register{store: g.store}
 	markSynced := sync.OnceFunc(func() { close(synced) })
 	for {
 		select {
@@ -54,12 +52,21 @@ func (g *gateway) follow(ctx context.Context, synced chan<- struct{}) {
 		case <-patience:
 			markSynced()
 			continue
+		case <-retry:
 		case <-g.published:
 		case <-g.catalog.Changed():
 		}
 
-		listings := g.catalog.Listings()
-		snapshot, report := compiler.Compile(*g.resources.Load(), listings, time.Now())
+		resources, listings := *g.resources.Load(), g.catalog.Listings()
+		if !resources.InCluster {
+			if err := births.stamp(ctx, &resources); err != nil && ctx.Err() == nil {
+				g.Log.Error(err, "New Agents and servers wait for the store")
+				if retry = time.After(storeRetry); g.pipeline.State() == nil {
+					continue // with none known, there is nothing to serve yet
+				}
+			}
+		}
+		snapshot, report := compiler.Compile(resources, listings, time.Now())
 		g.guard.Set(snapshot.Settings.Egress)
 		g.pipeline.Swap(&call.State{Snapshot: snapshot, Backends: g.catalog.Sync(ctx, snapshot.Servers)})
 		g.logChanges(cmp.Or(g.report.Swap(&report), &policy.Report{}), &report)

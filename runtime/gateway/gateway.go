@@ -66,7 +66,6 @@ type gateway struct {
 	guard    egress.Guard
 	registry *prometheus.Registry
 
-	births    map[string]int64 // only publish uses it
 	resources atomic.Pointer[policy.Resources]
 	report    atomic.Pointer[policy.Report]
 	published chan struct{}
@@ -89,9 +88,6 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, g.store.Close()) }()
-	if g.births, err = g.store.Births(lasting); err != nil {
-		return err
-	}
 	g.catalog = catalog.New(g.openBackend, g.store, g.Log)
 	defer g.catalog.Close()
 
@@ -123,7 +119,7 @@ func Run(ctx context.Context, options Options) (err error) {
 
 	sourceErr, synced := make(chan error, 1), make(chan struct{})
 	workers.Go(func() {
-		sourceErr <- g.Source.Run(background, func(resources policy.Resources) { g.publish(lasting, resources) })
+		sourceErr <- g.Source.Run(background, g.publish)
 		stopServing() // a gateway that can't hear of revocations must not go on
 	})
 	workers.Go(func() { g.follow(background, synced) })

@@ -25,13 +25,15 @@ func TestTheLedger(t *testing.T) {
 		},
 	} {
 		for name, test := range map[string]func(*testing.T, starter){
-			"every cap must have room":              everyCapMustHaveRoom,
-			"a retry gets what the first call got":  aRetryGetsWhatTheFirstGot,
-			"a key is checked and is its caller's":  aKeyIsCheckedAndIsItsCallers,
-			"a keyed call outlasts its client":      aKeyedCallOutlastsItsClient,
-			"concurrent calls on three replicas":    concurrentCallsOnThreeReplicas,
-			"an approval is for one identical call": anApprovalIsForOneIdenticalCall,
-			"rounds are charged and approved once":  roundsAreChargedAndApprovedOnce,
+			"every cap must have room":                everyCapMustHaveRoom,
+			"a retry gets what the first call got":    aRetryGetsWhatTheFirstGot,
+			"a key is checked and is its caller's":    aKeyIsCheckedAndIsItsCallers,
+			"a keyed call outlasts its client":        aKeyedCallOutlastsItsClient,
+			"concurrent calls on three replicas":      concurrentCallsOnThreeReplicas,
+			"an approval is for one identical call":   anApprovalIsForOneIdenticalCall,
+			"what may have run is held":               whatMayHaveRunIsHeld,
+			"a round that did not run is tried again": aRoundThatDidNotRunIsTriedAgain,
+			"rounds are charged and approved once":    roundsAreChargedAndApprovedOnce,
 		} {
 			t.Run(engine+"/"+name, func(t *testing.T) { test(t, fresh) })
 		}
@@ -176,7 +178,10 @@ func aKeyIsCheckedAndIsItsCallers(t *testing.T, fresh starter) {
 	runs(2, g.As("other").Call(t, "s_pay", key))
 	g.Apply(t, server+atlas)
 	g.Apply(t, server+atlas+agent("other", "", ""))
-	runs(3, g.As("other").Call(t, "s_pay", key))
+	runs(2, g.As("other").Call(t, "s_pay", key)) // as after a file that was broken for a moment
+	g.Apply(t, server+atlas)
+	g.Apply(t, server+atlas+recreated("other"))
+	runs(3, g.As("successor").Call(t, "s_pay", key))
 	headed := client.With("Idempotency-Key", `"key-0003"`)
 	runs(4, headed.Post(t, "s_plain", ""), headed.Call(t, "s_plain", "{}"))
 	runs(5, client.Call(t, "s_own", `{"request_id":"key-0004"}`).Expect(t, "ok", "key-0004"), client.Call(t, "s_own", `{"request_id":"key-0004"}`))
@@ -221,8 +226,11 @@ func concurrentCallsOnThreeReplicas(t *testing.T, fresh starter) {
 	up := upstream(t, "keyed", "charged", "limited")
 	manifests := remote("s", up.URL, "access: Token, toolRules: [{match: charged, cost: 1}]") + agent("atlas", `"*"`, "credits: {limit: 50}") +
 		limit("l", "permissions: [s:limited], limits: [{count: 100, window: 1h}]")
-	first := fresh(t, manifests)
-	replicas := []*gatewaytest.Gateway{first, start(t, manifests, first.SameData), start(t, manifests, first.SameData)}
+	first := fresh(t, "")
+	replicas := []*gatewaytest.Gateway{first, start(t, "", first.SameData), start(t, "", first.SameData)}
+	for _, replica := range replicas {
+		replica.Apply(t, manifests)
+	}
 	for _, c := range []struct {
 		tool, arguments, outcomes string
 		runs                      int
@@ -265,6 +273,7 @@ func anApprovalIsForOneIdenticalCall(t *testing.T, fresh starter) {
 	equal(t, "approving", decide(t, g, id, "approve"), http.StatusOK)
 	other := ask(`{"amount":9007199254740992,"to":"<a>"}`)
 	ask(`{"amount":5,"Amount":500}`)
+	ask(`{"amount":"500"}`)
 	equal(t, "outcomes", fmt.Sprint(concurrently(10, func() string { return client.Post(t, "s_pay", same).Outcome() })), "map[approval_pending:9 ok:1]")
 	equal(t, "approving what is used", decide(t, g, id, "approve"), http.StatusNotFound)
 	equal(t, "balances", balances(t, g), "agent:atlas=3 a-plain=3")
@@ -307,4 +316,54 @@ func roundsAreChargedAndApprovedOnce(t *testing.T, fresh starter) {
 		round(again).Expect(t, "ok", "hello atlas!")
 	}
 	equal(t, "balances", balances(t, g), "agent:atlas=5/5 g=5")
+}
+func aRoundThatDidNotRunIsTriedAgain(t *testing.T, fresh starter) {
+	up := upstream(t, "ask")
+	var busy atomic.Bool
+	up.Script(func(turn *turn) bool {
+		switch {
+		case turn.Method == "server/discover":
+			return turn.Result(`{"supportedVersions":["2026-07-28"]}`)
+		case !turn.IsCall():
+			return false
+		case turn.Params.Get("requestState") == nil:
+			return turn.Result(`{"resultType":"input_required","requestState":"s"}`)
+		}
+		return busy.Load() && turn.Reply(429, "text/plain", "")
+	})
+	g := fresh(t, atlas+remote("s", up.URL, "cost: 5"))
+	client := g.As("atlas").Speaking(protocol.Rev20260728).With("Idempotency-Key", "key-0001")
+	second := `"name":"s_ask","requestState":` + client.Call(t, "s_ask", "{}").Raw("result", "requestState")
+	busy.Store(true)
+	client.RPC(t, "tools/call", second).Expect(t, "upstream_unavailable")
+	busy.Store(false)
+	for range 2 {
+		client.RPC(t, "tools/call", second).Expect(t, "ok", "structuredContent")
+	}
+	equal(t, "calls and credits", fmt.Sprint(len(up.Calls()), " ", balances(t, g), " ", g.As("atlas").Post(t, "usage_summary", "").Raw("data", "credits")), "3 agent:atlas=5 everything=5 5")
+}
+
+func whatMayHaveRunIsHeld(t *testing.T, fresh starter) {
+	up := upstream(t, "asks")
+	up.Script(func(turn *turn) bool {
+		switch path := turn.Request.URL.Path; {
+		case path == "/doc":
+			return turn.Reply(200, "application/json", `{"openapi":"3.1.0","paths":{"/{status}":{"post":{"operationId":"pay","parameters":[{"name":"status","in":"path"}]}}}}`)
+		case path == "/504" || path == "/409":
+			return turn.Reply(map[string]int{"/504": 504, "/409": 409}[path], "text/plain", "no")
+		}
+		return turn.IsCall() && turn.Reply(200, "text/event-stream", `data: {"jsonrpc":"2.0","id":"q","method":"elicitation/create"}`+"\n\n")
+	})
+	g := fresh(t, atlas+remote("s", up.URL, "cost: 1")+manifest("McpServer", "api", "cost: 10, openapi: {url: %q}", up.URL+"/doc"))
+	for i, c := range [][4]string{
+		{"s_asks", "{}", "client_unsupported", "outcome_unknown"},
+		{"api_pay", `{"status":504}`, "tool_failed", "outcome_unknown"},
+		{"api_pay", `{"status":409}`, "tool_failed", "tool_failed"},
+		{"api_pay", `{"status":".."}`, "invalid_arguments", "invalid_arguments"},
+	} {
+		client := g.As("atlas").With("Idempotency-Key", fmt.Sprint("key-000", i))
+		client.Post(t, c[0], c[1]).Expect(t, c[2])
+		client.Post(t, c[0], c[1]).Expect(t, c[3])
+	}
+	equal(t, "balances", balances(t, g), "agent:atlas=11 everything=11")
 }

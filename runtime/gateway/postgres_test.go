@@ -46,6 +46,14 @@ func TestOnPostgreSQL(t *testing.T) {
 		if err := gateway.Run(t.Context(), old.Options); err == nil || !strings.Contains(err.Error(), "carried over") {
 			t.Fatalf("going back to SQLite: %v", err)
 		}
+		other := start(t, manifests)
+		other.Stop()
+		for options, want := range map[*gateway.Options]string{&old.Options: "another database", &other.Options: "can't be merged"} {
+			gatewaytest.OnDatabase(map[bool]string{true: db.NewDatabase(), false: url}[options == &old.Options])(options)
+			if err := gateway.Run(t.Context(), *options); err == nil || !strings.Contains(err.Error(), want) {
+				t.Fatalf("want %q, got %v", want, err)
+			}
+		}
 	})
 
 	t.Run("a session follows its caller", func(t *testing.T) {

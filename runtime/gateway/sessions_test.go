@@ -48,6 +48,11 @@ func TestOneReinitializationServesAllWaiters(t *testing.T) {
 	equal(t, "new sessions", state.opened.Load()-before, 1)
 }
 
+// recreated is an Agent of a name that another had, with the token of "successor".
+func recreated(name string) string {
+	return strings.Replace(agent("successor", `"*"`, ""), `name: "successor"`, fmt.Sprintf("name: %q", name), 1)
+}
+
 func concurrently(n int, outcome func() string) map[string]int {
 	var mu sync.Mutex
 	var wg sync.WaitGroup
@@ -87,8 +92,8 @@ func TestSessionsKeepCallersApart(t *testing.T) {
 
 	before := g.As("other").Post(t, "s_run", "").Text("data", "session")
 	g.Apply(t, atlas+server(""))
-	g.Apply(t, callers+server(""))
-	equal(t, "a recreated Agent inherits the session", g.As("other").Post(t, "s_run", "").Text("data", "session") == before, false)
+	g.Apply(t, atlas+recreated("other")+grant("other", "other", `"*"`, "")+server(""))
+	equal(t, "a recreated Agent inherits the session", g.As("successor").Post(t, "s_run", "").Expect(t, "ok").Text("data", "session") == before, false)
 
 	g.Apply(t, callers+server("mode: Shared"))
 	equal(t, "shared", distinct(), 1)

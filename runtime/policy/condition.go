@@ -63,27 +63,35 @@ func compileCondition(source string) (*condition, error) {
 	return c, err
 }
 
-// holds is true only if the expression is. An error denies.
-func (c *condition) holds(known *facts) bool {
+// evaluate returns types.True, types.False, or anything else if the condition can't tell.
+func (c *condition) evaluate(known *facts) ref.Val {
 	if c == nil {
-		return true
+		return types.True
 	}
 	if key := c.keys.lookalike(known.args); key != "" {
 		known.lookalike = key
-		return false
+		return nil
 	}
 	if !c.loops {
-		result, _, err := c.program.Eval(known)
-		return err == nil && result == types.True
+		result, _, _ := c.program.Eval(known) // an error is its result too
+		return result
 	}
 	if known.deadline.IsZero() {
 		known.deadline = time.Now().Add(conditionBudget)
 	}
 	ctx, cancel := context.WithDeadline(context.Background(), known.deadline)
 	defer cancel()
-	result, _, err := c.program.ContextEval(ctx, known)
-	return err == nil && result == types.True && ctx.Err() == nil
+	if result, _, _ := c.program.ContextEval(ctx, known); ctx.Err() == nil {
+		return result
+	}
+	return nil
 }
+
+// holds is true only if the expression is, so an error denies.
+func (c *condition) holds(known *facts) bool { return c.evaluate(known) == types.True }
+
+// mayHold is false only if the expression is.
+func (c *condition) mayHold(known *facts) bool { return c.evaluate(known) != types.False }
 
 // facts are the variables of one call's conditions, and what their evaluations have in common.
 type facts struct {

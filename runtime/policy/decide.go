@@ -94,8 +94,8 @@ func (call Call) approvalTTL(owner string, known *facts) (shortest time.Duration
 			len(approval.Permissions) > 0 && !covers(approval.Permissions, call.Tool.Permission) {
 			continue
 		}
-		// Nor is a key in another case, or a list too long to check.
-		if grant.condition.holds(known) || known.lookalike != "" || reached(known.deadline, time.Now()) {
+		// Nor are arguments that its condition can't read.
+		if grant.condition.mayHold(known) {
 			ttl := approval.TTL.Or(time.Hour)
 			shortest = min(cmp.Or(shortest, ttl), ttl)
 		}

@@ -122,12 +122,13 @@ func (t *tx) admit(a *Admission) Verdict {
 	return Verdict{Ruling: Admitted}
 }
 
-// Continue lets a call that has asked its client for input run its next round, at no further cost.
-// It reports false if the entry is gone.
-func (s *Store) Continue(id string, timeout time.Duration) (found bool, err error) {
+// Continue lets a call that has asked its client for input run the round after one, once and at no further cost.
+// It reports false if that round has been run, or if the call has since come to need an approval.
+func (s *Store) Continue(id string, after int64, timeout time.Duration, needsApproval bool) (found bool, err error) {
 	err = s.share(&job{id: id, work: func(t *tx) {
-		if e := t.entries[id]; e != nil && e.state == stateDone && !e.refunded {
-			e.state, e.deadline, e.changed, found = stateRunning, t.now.Add(timeout+settleGrace), true, true
+		e := t.entries[id]
+		if found = e != nil && e.state == stateDone && e.round == after && !e.refunded && (e.approval != "" || !needsApproval); found {
+			e.state, e.round, e.deadline, e.changed = stateRunning, after+1, t.now.Add(timeout+settleGrace), true
 		}
 	}})
 	return found, err

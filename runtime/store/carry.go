@@ -14,14 +14,14 @@ import (
 
 const carryBatch = 1000
 
-// carried lists what moves. Where a replica that started first has written a row already, merge says what wins.
-var carried = []struct{ table, columns, order, merge string }{
+// carried lists what moves. Sessions and caps do not: the gateway makes them anew.
+var carried = []struct{ table, columns, order string }{
 	{table: "secrets", columns: "name, value"},
-	{table: "births", columns: "resource, time", merge: "(resource) DO UPDATE SET time = excluded.time"},
+	{table: "births", columns: "resource, time, tokens, gone"},
 	{table: "catalog", columns: "server, listing"},
 	{table: "counters", columns: counterColumns},
 	{table: "audit", columns: auditColumns, order: " ORDER BY id"},
-	{table: "usage", columns: usageColumns, merge: usageMerge},
+	{table: "usage", columns: usageColumns},
 	{table: "ledger", columns: entryColumns + ", result"},
 	{table: "balances", columns: balanceColumns},
 	{table: "approvals", columns: approvalColumns},
@@ -33,39 +33,49 @@ func (s *Store) carryOver(ctx context.Context, dir, tenant string) error {
 	if _, err := os.Stat(filepath.Join(dir, fileName)); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	old, err := openSQLite(ctx, dir, tenant)
-	if errors.Is(err, errMoved) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer old.Close()
-
-	// The mark is copied with the rest, and shows after a crash that the copy was committed.
-	mark, err := old.secret(ctx, "identity", []byte(rand.Text()))
+	old, err := connectSQLite(dir)
 	if err != nil {
 		return err
 	}
-	name := "carried:" + string(mark)
-	return old.change(ctx, func(from *tx) {
+	defer old.Close()
+	if err := old.prepare(ctx, tenant); err != nil {
+		return err
+	}
+	// The identity is copied with the rest, and so shows that this store has been carried to this database.
+	var identity []byte
+	err = old.writer.QueryRowContext(ctx, saveSecret, "identity", []byte(rand.Text())).Scan(&identity)
+	if err != nil {
+		return err
+	}
+	arrived := func(to *tx) bool {
+		return to.get(`SELECT 1 FROM secrets WHERE name = 'identity' AND value = $1`, []any{identity}, new(int))
+	}
+
+	err = old.change(ctx, func(from *tx) {
 		from.err = s.change(ctx, func(to *tx) {
-			if !to.get(`SELECT 1 FROM secrets WHERE name = $1`, []any{name}, new(int)) {
-				to.exec(`INSERT INTO secrets VALUES ($1, $2)`, name, mark)
+			if !arrived(to) {
 				copyTables(from, to)
 			}
 		})
 		from.exec(`UPDATE tenant SET moved = TRUE`)
 	})
+	if !errors.Is(err, errMoved) {
+		return err
+	}
+	return s.change(ctx, func(to *tx) {
+		if !arrived(to) && to.err == nil {
+			to.err = errors.New("it was carried over to another database; use that one, or move the data folder's store.db away to start afresh")
+		}
+	})
 }
 
 func copyTables(from, to *tx) {
-	const spending = `SELECT 1 FROM balances LIMIT 1`
-	if from.get(spending, nil, new(int)) && to.get(spending, nil, new(int)) {
-		to.err = errors.New("both have charges or keys, which can't be merged; use an empty database, or move the data folder's store.db away")
+	if to.get(`SELECT 1 FROM secrets LIMIT 1`, nil, new(int)) {
+		to.err = errors.New("another gateway has used the database already, and two stores can't be merged; use an empty database, or move the data folder's store.db away")
 	}
 	for _, c := range carried {
 		columns := strings.Split(c.columns, ", ")
-		insert := insertInto(c.table, c.columns) + " ON CONFLICT " + cmp.Or(c.merge, "DO NOTHING")
+		insert := insertInto(c.table, c.columns)
 		var rows [][]any
 		size := 0
 		from.each(fmt.Sprintf(`SELECT %s FROM %s%s`, c.columns, c.table, c.order), [][]any{nil}, func(row scanner) error {
@@ -79,7 +89,7 @@ func copyTables(from, to *tx) {
 			for i, value := range values {
 				if blob, ok := value.([]byte); ok {
 					size += len(blob)
-				} else if columns[i] == "refunded" { // SQLite has no booleans
+				} else if columns[i] == "refunded" || columns[i] == "gone" { // SQLite has no booleans
 					values[i] = value != int64(0) && value != false
 				}
 			}

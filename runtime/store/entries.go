@@ -21,10 +21,10 @@ const (
 )
 
 const entryColumns = `id, time, request_id, caller, token, owner, grant_name, server, tool, via, credits, ` +
-	`approval, fingerprint, state, refunded, deadline, call_key, stored`
+	`approval, fingerprint, state, round, refunded, deadline, call_key, stored`
 
 var saveEntry = insertInto("ledger", entryColumns+", result") + ` ON CONFLICT (id) DO UPDATE SET
-	state = excluded.state, refunded = excluded.refunded, deadline = excluded.deadline, call_key = excluded.call_key, stored = excluded.stored,
+	state = excluded.state, round = excluded.round, refunded = excluded.refunded, deadline = excluded.deadline, call_key = excluded.call_key, stored = excluded.stored,
 	result = CASE WHEN excluded.call_key IS NOT NULL THEN COALESCE(excluded.result, ledger.result) END`
 
 // entry is a row of the ledger. Its Credits are spent unless it is refunded.
@@ -34,6 +34,8 @@ type entry struct {
 	refunded                         bool
 	deadline                         time.Time
 	key                              sql.NullString
+	// round counts the times that the call has gone on after asking its client for input.
+	round int64
 	// stored is what it counts against its caller's quota while it has a key.
 	stored int64
 
@@ -44,7 +46,7 @@ type entry struct {
 func (e *entry) fields() []any {
 	return []any{
 		&e.id, micros{&e.Time}, &e.RequestID, &e.Caller, &e.Token, &e.Owner, &e.Grant, &e.Server, &e.Tool, &e.Via, &e.Credits,
-		&e.approval, &e.fingerprint, &e.state, &e.refunded, micros{&e.deadline}, &e.key, &e.stored,
+		&e.approval, &e.fingerprint, &e.state, &e.round, &e.refunded, micros{&e.deadline}, &e.key, &e.stored,
 	}
 }
 
@@ -110,7 +112,7 @@ func (t *tx) writeEntries() {
 		} else if e.changed {
 			saved = append(saved, []any{
 				e.id, e.Time.UnixMicro(), e.RequestID, e.Caller, e.Token, e.Owner, e.Grant, e.Server, e.Tool, e.Via, e.Credits,
-				e.approval, e.fingerprint, e.state, e.refunded, e.deadline.UnixMicro(), e.key, e.stored, e.result,
+				e.approval, e.fingerprint, e.state, e.round, e.refunded, e.deadline.UnixMicro(), e.key, e.stored, e.result,
 			})
 		}
 	}

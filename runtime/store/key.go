@@ -5,16 +5,13 @@ import (
 	"crypto/rand"
 )
 
-// Key returns the secret of that name, which whichever process asks first makes for all.
-func (s *Store) Key(ctx context.Context, name string, size int) ([]byte, error) {
-	key := make([]byte, size)
-	_, _ = rand.Read(key) // it never fails
-	return s.secret(ctx, name, key)
-}
+// saveSecret keeps the value that was stored first, and gives it.
+const saveSecret = `INSERT INTO secrets VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING value`
 
-func (s *Store) secret(ctx context.Context, name string, fresh []byte) (value []byte, err error) {
-	err = s.change(ctx, func(t *tx) {
-		t.get(`INSERT INTO secrets VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING value`, []any{name, fresh}, &value)
-	})
-	return value, err
+// Key returns the secret of that name, which whichever process asks first makes for all.
+func (s *Store) Key(ctx context.Context, name string, size int) (key []byte, err error) {
+	fresh := make([]byte, size)
+	_, _ = rand.Read(fresh) // it never fails
+	err = s.change(ctx, func(t *tx) { t.get(saveSecret, []any{name, fresh}, &key) })
+	return key, err
 }

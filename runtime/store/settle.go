@@ -28,6 +28,7 @@ const (
 // Settlement ends a call in the ledger. It can be repeated after an error.
 type Settlement struct {
 	ID     string
+	Round  int64
 	Ending Ending
 	Result []byte
 	// Record is committed with it. Its Credits are what this round adds to the call's cost.
@@ -42,7 +43,7 @@ func (s *Store) Settle(end Settlement) error {
 func (t *tx) settle(end Settlement) {
 	e := t.entries[end.ID]
 	// An unknown one was given up on while its gateway could not reach the store, and has its record.
-	if e == nil || e.deleted || e.state == stateDone || e.state == stateUnknown && end.Ending == MayHaveRun {
+	if e == nil || e.deleted || e.round != end.Round || e.state == stateDone || e.state == stateUnknown && end.Ending == MayHaveRun {
 		return
 	}
 	recorded := e.state == stateUnknown
@@ -56,6 +57,10 @@ func (t *tx) settle(end Settlement) {
 		e.state = stateUnknown
 		return
 	case NotRun:
+		if e.round > 0 {
+			e.round-- // the earlier rounds stand, and this one can be tried again
+			return
+		}
 		t.refund(e, recorded)
 		t.dropKey(e)
 		t.setApproval(e.approval, approvalApproved)
@@ -87,6 +92,9 @@ func (t *tx) giveUp() {
 		e.state, e.changed = stateUnknown, true
 		record := e.Record
 		record.Outcome = string(fault.OutcomeUnknown)
+		if e.round > 0 {
+			record.Credits = 0 // the first round's record has them
+		}
 		t.records = append(t.records, record)
 	}
 }

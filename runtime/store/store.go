@@ -40,9 +40,11 @@ type Store struct {
 	engine         engine
 	writer, reader *sql.DB
 
-	mu         sync.Mutex // guards waiting and committing
+	mu         sync.Mutex // guards the rest
 	waiting    []*job
 	committing bool
+	// busy is set if the last commit had company.
+	busy bool
 }
 
 // Location says where a store is.

@@ -14,6 +14,9 @@ const (
 	// commitTimeout bounds a shared commit, and so how long a call waits to learn that the store is down.
 	commitTimeout = 5 * time.Second
 	maxShared     = 256
+
+	gatherStep = 200 * time.Microsecond
+	maxGather  = 2 * time.Millisecond
 )
 
 var errMoved = errors.New("it has been carried over to PostgreSQL, so it can be used only with that database")
@@ -110,6 +113,7 @@ func (s *Store) share(j *job) error {
 
 func (s *Store) commitWaiting() {
 	for more := true; more; {
+		s.gather()
 		var jobs []*job
 		ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 		// The jobs are taken once the lock is held, so that all who came while it was awaited share this commit.
@@ -129,9 +133,24 @@ func (s *Store) commitWaiting() {
 		}
 
 		s.mu.Lock()
-		more = len(s.waiting) > 0
+		more, s.busy = len(s.waiting) > 0, len(jobs)+len(s.waiting) > 1
 		s.committing = more
 		s.mu.Unlock()
+	}
+}
+
+// gather lets jobs join for as long as they keep coming. On one core, a commit
+// would otherwise start before the other requests had had their turn. A lone call does not wait.
+func (s *Store) gather() {
+	for waited, seen := time.Duration(0), 0; waited < maxGather; waited += gatherStep {
+		s.mu.Lock()
+		waiting, busy := len(s.waiting), s.busy
+		s.mu.Unlock()
+		if !busy || waiting == seen || waiting >= maxShared {
+			return
+		}
+		seen = waiting
+		time.Sleep(gatherStep)
 	}
 }
 

@@ -17,12 +17,10 @@ type Usage struct {
 	Credits int64 `json:"credits"`
 }
 
-const (
-	usageColumns = `caller, day, tool, calls, failed, credits`
-	usageMerge   = `(caller, day, tool) DO UPDATE SET calls = usage.calls + excluded.calls, failed = usage.failed + excluded.failed, credits = usage.credits + excluded.credits`
-)
+const usageColumns = `caller, day, tool, calls, failed, credits`
 
-var addUsage = insertInto("usage", usageColumns) + ` ON CONFLICT ` + usageMerge
+var addUsage = insertInto("usage", usageColumns) + ` ON CONFLICT (caller, day, tool) DO UPDATE SET
+	calls = usage.calls + excluded.calls, failed = usage.failed + excluded.failed, credits = usage.credits + excluded.credits`
 
 // usageRows sums records for the daily totals, which are kept so that a summary never scans the audit log.
 func usageRows(records []audit.Record) (rows [][]any) {

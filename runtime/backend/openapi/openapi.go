@@ -107,8 +107,10 @@ func (s *Server) Call(ctx context.Context, call *backend.Call) (*backend.Result,
 		return nil, err
 	}
 	defer reply.Close()
-	if reply.Status() >= http.StatusBadRequest {
-		return readFailure(reply, s.secrets), nil
+	if status := reply.Status(); status >= http.StatusBadRequest {
+		failure := readFailure(reply, s.secrets)
+		failure.Uncertain = status == http.StatusBadGateway || status == http.StatusGatewayTimeout
+		return failure, nil
 	}
 	return readResult(reply)
 }

@@ -111,7 +111,7 @@ func (s *Server) ask(ctx context.Context, l *link, p *pending, m *protocol.Messa
 	}
 	if p != nil && p.call != nil {
 		if identity = p.identity(); needs != 0 {
-			err = unsupported(m.Method)
+			err = unsupported(m.Method).Because(backend.ErrInterrupted)
 		}
 	}
 	_ = s.tell(ctx, l, identity, &reply) // if it is lost, the call times out
@@ -145,7 +145,7 @@ func legacyAbilities(client *backend.Client) protocol.Abilities {
 	return client.Abilities &^ protocol.Roots
 }
 
-func unsupported(need string) error {
+func unsupported(need string) *fault.Error {
 	return fault.New(fault.ClientUnsupported, "The tool needs an exchange with the client (%s) that can't be carried here, so the call was ended. "+
 		"It takes an MCP client that declares the capability, and that is on the same side of revision %s as the tool's server.", need, protocol.Rev20260728)
 }

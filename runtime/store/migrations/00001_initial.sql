@@ -14,7 +14,9 @@ CREATE TABLE secrets (
 
 CREATE TABLE births (
     resource TEXT PRIMARY KEY,
-    time     BIGINT NOT NULL
+    time     BIGINT NOT NULL,
+    tokens   TEXT NOT NULL,
+    gone     BOOLEAN NOT NULL
 );
 
 CREATE TABLE catalog (
@@ -82,6 +84,7 @@ CREATE TABLE ledger (
     approval    TEXT NOT NULL,
     fingerprint TEXT NOT NULL,
     state       TEXT NOT NULL,
+    round       BIGINT NOT NULL,
     refunded    BOOLEAN NOT NULL,
     deadline    BIGINT NOT NULL,
     call_key    TEXT,
