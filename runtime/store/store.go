@@ -43,8 +43,6 @@ type Store struct {
 	mu         sync.Mutex // guards the rest
 	waiting    []*job
 	committing bool
-	// busy is set if the last commit had company.
-	busy bool
 }
 
 // Location says where a store is.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/grantway/grantway/runtime/audit"
@@ -14,9 +15,6 @@ const (
 	// commitTimeout bounds a shared commit, and so how long a call waits to learn that the store is down.
 	commitTimeout = 5 * time.Second
 	maxShared     = 256
-
-	gatherStep = 200 * time.Microsecond
-	maxGather  = 2 * time.Millisecond
 )
 
 var errMoved = errors.New("it has been carried over to PostgreSQL, so it can be used only with that database")
@@ -133,24 +131,20 @@ func (s *Store) commitWaiting() {
 		}
 
 		s.mu.Lock()
-		more, s.busy = len(s.waiting) > 0, len(jobs)+len(s.waiting) > 1
+		more = len(s.waiting) > 0
 		s.committing = more
 		s.mu.Unlock()
 	}
 }
 
-// gather lets jobs join for as long as they keep coming. On one core, a commit
-// would otherwise start before the other requests had had their turn. A lone call does not wait.
+// gather gives the requests that are ready their turn, for as long as that brings more jobs.
+// On one core, each would otherwise have a commit to itself.
 func (s *Store) gather() {
-	for waited, seen := time.Duration(0), 0; waited < maxGather; waited += gatherStep {
+	for seen, waiting := -1, 0; waiting > seen && waiting < maxShared; {
+		runtime.Gosched()
 		s.mu.Lock()
-		waiting, busy := len(s.waiting), s.busy
+		seen, waiting = waiting, len(s.waiting)
 		s.mu.Unlock()
-		if !busy || waiting == seen || waiting >= maxShared {
-			return
-		}
-		seen = waiting
-		time.Sleep(gatherStep)
 	}
 }
 
