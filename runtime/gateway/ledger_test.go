@@ -346,10 +346,10 @@ func aRoundThatDidNotRunIsTriedAgain(t *testing.T, fresh starter) {
 func whatMayHaveRunIsHeld(t *testing.T, fresh starter) {
 	up := upstream(t, "asks")
 	up.Script(func(turn *turn) bool {
-		switch path := turn.Request.URL.Path; {
-		case path == "/doc":
+		switch path := turn.Request.URL.Path; path {
+		case "/doc":
 			return turn.Reply(200, "application/json", `{"openapi":"3.1.0","paths":{"/{status}":{"post":{"operationId":"pay","parameters":[{"name":"status","in":"path"}]}}}}`)
-		case path == "/504" || path == "/409":
+		case "/504", "/409":
 			return turn.Reply(map[string]int{"/504": 504, "/409": 409}[path], "text/plain", "no")
 		}
 		return turn.IsCall() && turn.Reply(200, "text/event-stream", `data: {"jsonrpc":"2.0","id":"q","method":"elicitation/create"}`+"\n\n")

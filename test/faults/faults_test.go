@@ -185,8 +185,22 @@ func (r *run) drive(t *testing.T, faults ...func()) {
 	t.Logf("%d keys took %d attempts, through %d faults", *calls, r.attempts.Load(), struck)
 }
 
+func (r *run) finalReply(t *testing.T, key int, random *rand.Rand) (reply gatewaytest.Reply) {
+	gatewaytest.Eventually(t, "a retry is answered", func() (final bool) {
+		reply, final = r.try(t, key, random)
+		return final
+	})
+	return reply
+}
+
 func (r *run) check(t *testing.T, db *sql.DB) {
 	counts, random := map[string]int{}, rand.New(rand.NewPCG(*seed, 0))
+	// A gateway that was cut off from the store for long may have settled an unknown outcome since.
+	for key := range r.outcomes {
+		if r.outcomes[key].Outcome() == "outcome_unknown" {
+			r.outcomes[key] = r.finalReply(t, key, random)
+		}
+	}
 	for key, reply := range r.outcomes {
 		outcome, ran := reply.Outcome(), r.ran[key].Load()
 		counts[outcome]++
@@ -201,13 +215,9 @@ func (r *run) check(t *testing.T, db *sql.DB) {
 		}
 		// What was acknowledged has outlasted every fault since.
 		if key%7 == 0 && (outcome == "ok" || outcome == "tool_failed") {
-			gatewaytest.Eventually(t, "a retry is answered", func() bool {
-				again, final := r.try(t, key, random)
-				if final && (again.Outcome() != outcome || r.ran[key].Load() != 1) {
-					t.Errorf("key %d was %s, and is now %s", key, outcome, again)
-				}
-				return final
-			})
+			if again := r.finalReply(t, key, random); again.Outcome() != outcome || r.ran[key].Load() != 1 {
+				t.Errorf("key %d was %s, and is now %s", key, outcome, again)
+			}
 		}
 	}
 	t.Log(counts)
