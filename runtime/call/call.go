@@ -88,7 +88,7 @@ func (r *Request) run(ctx context.Context, a *attempt) (result *backend.Result, 
 	}
 
 	if a.admitted = true; a.entry != "" && a.Decision.Key != "" {
-		ctx = r.pipeline.Lifetime // its retry will want the result
+		ctx = r.Lifetime() // its retry will want the result
 	}
 	result, err = r.execute(ctx, a)
 	if refusedByBackend(err) {

@@ -109,6 +109,9 @@ func (p *Pipeline) Begin(credential policy.Credential, address netip.Addr) Reque
 	return Request{ID: hex.EncodeToString(id[:]), State: p.State(), pipeline: p, credential: credential, address: address}
 }
 
+// Lifetime is the context for a call that goes on if its client hangs up.
+func (r *Request) Lifetime() context.Context { return r.pipeline.Lifetime }
+
 // Authenticate finds the caller under the newest state. Each list and call does
 // it again, so that a slow body or a long batch can't outlast a revocation.
 func (r *Request) Authenticate() (err error) {

@@ -35,7 +35,7 @@ type Edge struct {
 }
 
 func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	x := &Exchange{Request: e.Pipeline.Begin(credential(r.Header), e.clientAddress(r)), HTTP: r, Writer: w, Lifetime: e.Pipeline.Lifetime}
+	x := &Exchange{Request: e.Pipeline.Begin(credential(r.Header), e.clientAddress(r)), HTTP: r, Writer: w}
 	defer x.release()
 	w.Header()["X-Request-Id"] = []string{x.ID}
 

@@ -2,7 +2,6 @@ package frontend
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"net/http"
 	"strconv"
@@ -37,8 +36,6 @@ type Exchange struct {
 	call.Request
 	HTTP   *http.Request
 	Writer http.ResponseWriter
-	// Lifetime is the context for a call that goes on if its client hangs up.
-	Lifetime context.Context
 
 	body *rawjson.Buffer
 }

@@ -42,18 +42,21 @@ func TestOnPostgreSQL(t *testing.T) {
 		equal(t, "left of the limit", admitted(t, g.As("atlas"), "s_run"), 1)
 		equal(t, "balances and calls", fmt.Sprint(balances(t, g), len(up.Calls())), "agent:atlas=3/93")
 
-		old.Stop()
-		if err := gateway.Run(t.Context(), old.Options); err == nil || !strings.Contains(err.Error(), "carried over") {
-			t.Fatalf("going back to SQLite: %v", err)
-		}
-		other := start(t, manifests)
-		other.Stop()
-		for options, want := range map[*gateway.Options]string{&old.Options: "another database", &other.Options: "can't be merged"} {
-			gatewaytest.OnDatabase(map[bool]string{true: db.NewDatabase(), false: url}[options == &old.Options])(options)
-			if err := gateway.Run(t.Context(), *options); err == nil || !strings.Contains(err.Error(), want) {
+		refuses := func(options gateway.Options, url, want string) {
+			t.Helper()
+			if url != "" {
+				gatewaytest.OnDatabase(url)(&options)
+			}
+			if err := gateway.Run(t.Context(), options); err == nil || !strings.Contains(err.Error(), want) {
 				t.Fatalf("want %q, got %v", want, err)
 			}
 		}
+		other := start(t, manifests)
+		other.Stop()
+		old.Stop()
+		refuses(old.Options, "", "carried over")
+		refuses(old.Options, db.NewDatabase(), "another database")
+		refuses(other.Options, url, "can't be merged")
 	})
 
 	t.Run("a session follows its caller", func(t *testing.T) {

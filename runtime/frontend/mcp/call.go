@@ -11,7 +11,7 @@ import (
 // call sends a use of a tool, prompt or resource through the pipeline.
 func (e *Endpoint) call(q *query, r *reply) error {
 	// Only in the modern era does hanging up cancel a call.
-	ctx := q.Lifetime
+	ctx := q.Lifetime()
 	if q.modern {
 		ctx = q.HTTP.Context()
 	} else if q.session.id != "" {
