@@ -11,14 +11,12 @@ import (
 )
 
 func newApprovalsCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := commandGroup(&cobra.Command{
 		Use:   "approvals",
 		Short: "Decide the calls that wait for a person",
 		Example: `  grantway approvals list -n acme
   grantway approvals approve ID -n acme`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	})
 	var report reportFlags
 	list := &cobra.Command{
 		Use:   "list",

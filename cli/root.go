@@ -45,3 +45,10 @@ func newRootCommand() *cobra.Command {
 		newAuditCommand(), newUsageCommand(), newApprovalsCommand(), newVersionCommand())
 	return root
 }
+
+// commandGroup makes a misspelt subcommand of cmd fail, where cobra would print the help and succeed.
+func commandGroup(cmd *cobra.Command) *cobra.Command {
+	cmd.Args = cobra.NoArgs
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	return cmd
+}

@@ -20,13 +20,10 @@ import (
 )
 
 func newTokenCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := commandGroup(&cobra.Command{
 		Use:   "token",
 		Short: "Manage agents' tokens",
-		// Without these, a misspelt subcommand would print the help and succeed.
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	})
 	cmd.AddCommand(newTokenCreateCommand())
 	return cmd
 }

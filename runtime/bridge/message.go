@@ -74,17 +74,9 @@ func (m message) line() []byte {
 	return endLine(m.members.Append(make([]byte, 0, size)))
 }
 
-// endLine blanks the line breaks of a JSON text, where they can only be white space, and adds the last.
+// endLine makes one whole line of a JSON text.
 func endLine(text []byte) []byte {
-	for _, lineBreak := range []byte{'\n', '\r'} {
-		for rest := text; ; {
-			i := bytes.IndexByte(rest, lineBreak)
-			if i < 0 {
-				break
-			}
-			rest[i], rest = ' ', rest[i+1:]
-		}
-	}
+	rawjson.OneLine(text)
 	return append(text, '\n')
 }
 
