@@ -65,6 +65,7 @@ are withdrawn, and its other resources keep their last good form.`,
 	flags.StringVar(&opsListen, "ops-listen", "127.0.0.1:9090", "`ADDR` for /healthz, /readyz and /metrics; empty for none")
 	flags.StringVar(&options.DataDir, "data", "grantway-data", "`DIR` that holds the store and the databases of sql tools")
 	flags.StringVar(&database, "database", "", "keep the store in PostgreSQL at this `URL`, which several gateways can share (default $"+databaseVariable+")")
+	flags.StringVar(&options.KeyFile, "key-file", "", "`FILE` with the key that owners' credentials are stored under, the same for all that share a database (default: one made in the data folder)")
 	flags.Var((*proxyflag.Prefixes)(&options.TrustedProxies), "trusted-proxies", proxyflag.Usage)
 	return cmd
 }

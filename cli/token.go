@@ -2,8 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"crypto/rand"
-	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -118,9 +116,7 @@ func (o *tokenCreateOptions) run(cmd *cobra.Command, args []string) error {
 
 // newToken returns a token of 256 random bits, and the entry that holds only its hash.
 func newToken(name string, scopes []v1alpha1.Permission) (string, v1alpha1.Token) {
-	var random [32]byte
-	_, _ = rand.Read(random[:]) // it never fails
-	text := "gw_" + base64.RawURLEncoding.EncodeToString(random[:])
+	text := policy.NewToken()
 	credential := policy.CredentialOf(text)
 	hash := hex.EncodeToString(credential[:])
 	return text, v1alpha1.Token{Name: cmp.Or(name, "token-"+hash[:8]), Scopes: scopes, SHA256: hash}

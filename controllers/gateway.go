@@ -108,6 +108,9 @@ func (p *pass) applyGateway(ctx context.Context, tenant *v1alpha1.Tenant, secret
 	if state.adminSecret, err = p.ensureAdminSecret(ctx, tenant); err != nil {
 		return err
 	}
+	if _, err := p.keeper.Create(ctx, tenant, render.KeySecret(tenant, rand.Text()+rand.Text()), owned.Metadata(secretKind)); err != nil {
+		return err
+	}
 	for _, object := range []client.Object{
 		render.ServiceAccount(tenant),
 		render.Role(tenant, secrets),
@@ -183,7 +186,7 @@ func (r *reconciler) readAdminToken(ctx context.Context, namespace string) (stri
 	return string(secret.Data[v1alpha1.AdminTokenKey]), nil
 }
 
-// removeGateway deletes what a Tenant's deletion would: all but the namespace and the volume.
+// removeGateway deletes what a Tenant's deletion would: all but the namespace, the volume and the key.
 func (p *pass) removeGateway(ctx context.Context, tenant *v1alpha1.Tenant) error {
 	errs := []error{p.removeHTTPRoute(ctx, tenant)}
 	for _, kind := range namespacedKinds {

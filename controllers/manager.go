@@ -83,7 +83,7 @@ func NewManager(ctx context.Context, config *rest.Config, options manager.Option
 }
 
 func namespacedResources() []client.Object {
-	return []client.Object{&v1alpha1.McpServer{}, &v1alpha1.Agent{}, &v1alpha1.ToolGrant{}, &v1alpha1.RateLimitPolicy{}}
+	return []client.Object{&v1alpha1.McpServer{}, &v1alpha1.Agent{}, &v1alpha1.ToolGrant{}, &v1alpha1.RateLimitPolicy{}, &v1alpha1.ModelProfile{}}
 }
 
 // dropBookkeeping is a cache transform. It saves memory, and on a Secret it
@@ -167,7 +167,7 @@ func (r *reconciler) namespaceOfSecret(ctx context.Context, secret client.Object
 	// The index is in memory, so this fails only at shutdown.
 	tenants, _ := r.tenantsBy(ctx, byNamespace, secret.GetNamespace())
 	for _, tenant := range tenants {
-		if database := tenant.Spec.Database; database != nil && database.SecretKeyRef.Name == name {
+		if policy.SecretReserved(tenant, name) {
 			return requestFor(secret.GetNamespace())
 		}
 	}

@@ -4,8 +4,8 @@ package controllers
 // It holds all that it gives a gateway, so it needs neither `escalate` nor `bind`.
 
 // Grantway's own kinds. Making one an owner takes `update` on its finalizers.
-// +kubebuilder:rbac:groups=grantway.dev,resources=tenants;mcpservers;agents;toolgrants;ratelimitpolicies,verbs=get;list;watch
-// +kubebuilder:rbac:groups=grantway.dev,resources=tenants/status;mcpservers/status;agents/status;toolgrants/status;ratelimitpolicies/status,verbs=update
+// +kubebuilder:rbac:groups=grantway.dev,resources=tenants;mcpservers;agents;toolgrants;ratelimitpolicies;modelprofiles,verbs=get;list;watch
+// +kubebuilder:rbac:groups=grantway.dev,resources=tenants/status;mcpservers/status;agents/status;toolgrants/status;ratelimitpolicies/status;modelprofiles/status,verbs=update
 // +kubebuilder:rbac:groups=grantway.dev,resources=tenants/finalizers;mcpservers/finalizers,verbs=update
 
 // A gateway's objects, written under one name only.

@@ -22,12 +22,13 @@ const maxSecrets = 1000
 // listResources returns the namespace's resources. They share memory with the cache.
 func (p *pass) listResources(ctx context.Context) (policy.Resources, error) {
 	var (
-		servers v1alpha1.McpServerList
-		agents  v1alpha1.AgentList
-		grants  v1alpha1.ToolGrantList
-		limits  v1alpha1.RateLimitPolicyList
+		servers  v1alpha1.McpServerList
+		agents   v1alpha1.AgentList
+		grants   v1alpha1.ToolGrantList
+		limits   v1alpha1.RateLimitPolicyList
+		profiles v1alpha1.ModelProfileList
 	)
-	for _, list := range []client.ObjectList{&servers, &agents, &grants, &limits} {
+	for _, list := range []client.ObjectList{&servers, &agents, &grants, &limits, &profiles} {
 		if err := p.cached.List(ctx, list, client.InNamespace(p.namespace), client.UnsafeDisableDeepCopy); err != nil {
 			return policy.Resources{}, err
 		}
@@ -37,6 +38,7 @@ func (p *pass) listResources(ctx context.Context) (policy.Resources, error) {
 		Agents:    pointersTo(agents.Items),
 		Grants:    pointersTo(grants.Items),
 		Limits:    pointersTo(limits.Items),
+		Profiles:  pointersTo(profiles.Items),
 		InCluster: true,
 	}, nil
 }
@@ -106,6 +108,9 @@ func catalogInputs(resources policy.Resources, secrets allowedSecrets, hosted ho
 	generations := map[string]int64{string(resources.Tenant.UID): resources.Tenant.Generation}
 	for _, server := range resources.Servers {
 		generations[string(server.UID)] = server.Generation
+	}
+	for _, profile := range resources.Profiles {
+		generations[string(profile.UID)] = profile.Generation
 	}
 	return owned.Digest([]any{generations, secrets.inUse, hosted.ready()})
 }

@@ -98,6 +98,11 @@ func (p *pass) reportResources(ctx context.Context, resources policy.Resources, 
 		updated.Status = v1alpha1.RateLimitPolicyStatus{Status: sharedStatus(limit, limit.Status.Status, outcome), Limits: outcome.Limits}
 		p.writeStatus(ctx, &updated, limit.Status, updated.Status, limit.Status.Conditions, outcome)
 	}
+	for _, profile := range resources.Profiles {
+		outcome, updated := outcomeOf(policy.Ref{Kind: v1alpha1.KindModelProfile, Name: profile.Name}), *profile
+		updated.Status = sharedStatus(profile, profile.Status, outcome)
+		p.writeStatus(ctx, &updated, profile.Status, updated.Status, profile.Status.Conditions, outcome)
+	}
 	for _, grant := range resources.Grants {
 		outcome, updated := outcomeOf(policy.Ref{Kind: v1alpha1.KindToolGrant, Name: grant.Name}), *grant
 		updated.Status = v1alpha1.ToolGrantStatus{Status: sharedStatus(grant, grant.Status.Status, outcome), Owner: outcome.Owner}

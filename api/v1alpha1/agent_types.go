@@ -49,7 +49,7 @@ type AgentSpec struct {
 }
 
 // Token is one credential, and the most that its holder may do.
-// +kubebuilder:validation:XValidation:rule="has(self.sha256) != has(self.secretKeyRef)",message="set exactly one of sha256 and secretKeyRef"
+// +kubebuilder:validation:XValidation:rule="[has(self.sha256), has(self.secretKeyRef), has(self.serviceAccount)].exists_one(set, set)",message="set exactly one of sha256, secretKeyRef and serviceAccount"
 type Token struct {
 	// Name tells the agent's tokens apart in the audit log.
 	// +kubebuilder:validation:MaxLength=63
@@ -77,6 +77,10 @@ type Token struct {
 	// SecretKeyRef takes the token's text from a Secret.
 	// +optional
 	SecretKeyRef *SecretKeyRef `json:"secretKeyRef,omitempty"`
+
+	// ServiceAccount accepts that account's projected tokens, if their audience is the tenant's URL.
+	// +optional
+	ServiceAccount *ServiceAccountRef `json:"serviceAccount,omitempty"`
 }
 
 // AgentStatus reports on an agent's tokens.

@@ -21,6 +21,7 @@ const (
 	KindAgent           = "Agent"
 	KindToolGrant       = "ToolGrant"
 	KindRateLimitPolicy = "RateLimitPolicy"
+	KindModelProfile    = "ModelProfile"
 )
 
 // AddToScheme registers the kinds with a scheme.
@@ -31,6 +32,7 @@ func AddToScheme(s *runtime.Scheme) error {
 		&Agent{}, &AgentList{},
 		&ToolGrant{}, &ToolGrantList{},
 		&RateLimitPolicy{}, &RateLimitPolicyList{},
+		&ModelProfile{}, &ModelProfileList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil

@@ -110,10 +110,7 @@ type LocalRef struct {
 // +kubebuilder:validation:XValidation:rule="!(has(self.value) && has(self.valueFrom))",message="set only one of value and valueFrom"
 type EnvVar struct {
 	// Name is the variable's name.
-	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z][-._a-zA-Z0-9]*$`
-	// +kubebuilder:validation:XValidation:rule="!self.startsWith('GRANTWAY_BRIDGE_')",message="names that start with GRANTWAY_BRIDGE_ are the bridge's"
-	Name string `json:"name"`
+	Name EnvName `json:"name"`
 
 	// Value is the variable's value, for what is not secret.
 	// +kubebuilder:validation:MaxLength=32768
@@ -122,14 +119,14 @@ type EnvVar struct {
 
 	// ValueFrom takes the value from a Secret.
 	// +optional
-	ValueFrom *EnvVarSource `json:"valueFrom,omitempty"`
+	ValueFrom *SecretValue `json:"valueFrom,omitempty"`
 }
 
-// EnvVarSource says where a variable's value comes from.
-type EnvVarSource struct {
-	// SecretKeyRef names the value.
-	SecretKeyRef SecretKeyRef `json:"secretKeyRef"`
-}
+// EnvName is the name of a variable in a hosted server's environment.
+// +kubebuilder:validation:MaxLength=253
+// +kubebuilder:validation:Pattern=`^[-._a-zA-Z][-._a-zA-Z0-9]*$`
+// +kubebuilder:validation:XValidation:rule="!self.startsWith('GRANTWAY_BRIDGE_')",message="names that start with GRANTWAY_BRIDGE_ are the bridge's"
+type EnvName string
 
 // Mount is a folder in a hosted server's container, with exactly one source.
 // +kubebuilder:validation:XValidation:rule="[has(self.secret), has(self.configMap), has(self.persistentVolumeClaim), has(self.emptyDir)].exists_one(set, set)",message="set exactly one of secret, configMap, persistentVolumeClaim and emptyDir"

@@ -25,8 +25,10 @@ type McpServer struct {
 }
 
 // McpServerSpec has exactly one source, and says how its tools are offered.
-// +kubebuilder:validation:XValidation:rule="[has(self.remote), has(self.hosted), has(self.openapi), has(self.sql)].exists_one(set, set)",message="set exactly one source: remote, hosted, openapi or sql"
-// +kubebuilder:validation:XValidation:rule="!has(self.sql) || !(has(self.headers) || has(self.caBundle) || has(self.sessions))",message="headers, caBundle and sessions do not apply to a sql source"
+// +kubebuilder:validation:XValidation:rule="[has(self.remote), has(self.hosted), has(self.openapi), has(self.sql), has(self.model)].exists_one(set, set)",message="set exactly one source: remote, hosted, openapi, sql or model"
+// +kubebuilder:validation:XValidation:rule="!(has(self.sql) || has(self.model)) || !(has(self.headers) || has(self.caBundle) || has(self.sessions))",message="headers, caBundle and sessions do not apply to a sql or model source"
+// +kubebuilder:validation:XValidation:rule="!has(self.oauth) || has(self.remote) || has(self.openapi)",message="oauth applies only to a remote or openapi source"
+// +kubebuilder:validation:XValidation:rule="!(has(self.sql) || has(self.model)) || !has(self.ownerCredentials)",message="ownerCredentials do not apply to a sql or model source"
 // +kubebuilder:validation:XValidation:rule="!has(self.openapi) || !has(self.sessions)",message="sessions do not apply to an openapi source"
 // +kubebuilder:validation:XValidation:rule="!has(self.hosted) || !has(self.caBundle) && (!has(self.headers) || has(self.hosted.port))",message="caBundle does not apply to a hosted source, and headers only with the HTTP transport"
 type McpServerSpec struct {
@@ -46,6 +48,10 @@ type McpServerSpec struct {
 	// +optional
 	SQL *SQLSource `json:"sql,omitempty"`
 
+	// Model turns prompts into tools.
+	// +optional
+	Model *ModelSource `json:"model,omitempty"`
+
 	// Prefix goes before each tool's and prompt's name; `""` for none. Default: `<name>_`.
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_-]*$`
@@ -63,6 +69,14 @@ type McpServerSpec struct {
 	// +kubebuilder:validation:MaxLength=262144
 	// +optional
 	CABundle string `json:"caBundle,omitempty"`
+
+	// OAuth has the gateway get access tokens for the upstream.
+	// +optional
+	OAuth *OAuth `json:"oauth,omitempty"`
+
+	// OwnerCredentials names the credentials that a signed-in owner may enter for this server.
+	// +optional
+	OwnerCredentials *OwnerCredentials `json:"ownerCredentials,omitempty"`
 
 	// Sessions says who shares a session with an upstream that keeps state.
 	// +optional
@@ -100,10 +114,7 @@ type RemoteSource struct {
 // +kubebuilder:validation:XValidation:rule="has(self.value) != has(self.secretKeyRef)",message="set exactly one of value and secretKeyRef"
 type Header struct {
 	// Name is the header's name.
-	// +kubebuilder:validation:MaxLength=128
-	// +kubebuilder:validation:Pattern=`^[-!#$%&'*+.^_|~0-9A-Za-z]+$`
-	// +kubebuilder:validation:XValidation:rule="!self.matches('(?i)^(mcp-.*|grantway-.*|content-.*|accept|accept-encoding|connection|expect|host|idempotency-key|last-event-id|te|trailer|transfer-encoding|upgrade|traceparent|x-request-id)$')",message="the gateway sets this header itself"
-	Name string `json:"name"`
+	Name HeaderName `json:"name"`
 
 	// Value is the header's value, for what is not secret.
 	// +kubebuilder:validation:MinLength=1
@@ -120,6 +131,12 @@ type Header struct {
 	// +optional
 	Prefix string `json:"prefix,omitempty"`
 }
+
+// HeaderName is the name of a header for the upstream.
+// +kubebuilder:validation:MaxLength=128
+// +kubebuilder:validation:Pattern=`^[-!#$%&'*+.^_|~0-9A-Za-z]+$`
+// +kubebuilder:validation:XValidation:rule="!self.matches('(?i)^(mcp-.*|grantway-.*|content-.*|accept|accept-encoding|connection|expect|host|idempotency-key|last-event-id|te|trailer|transfer-encoding|upgrade|traceparent|x-request-id)$')",message="the gateway sets this header itself"
+type HeaderName string
 
 // SessionMode says who shares an upstream session.
 // +kubebuilder:validation:Enum=PerCaller;Shared

@@ -23,13 +23,15 @@ type RateLimitPolicy struct {
 }
 
 // Operation is a kind of request.
-// +kubebuilder:validation:Enum=Call;List
+// +kubebuilder:validation:Enum=Call;List;Run;Register
 type Operation string
 
 // The operations.
 const (
-	OperationCall Operation = "Call"
-	OperationList Operation = "List"
+	OperationCall     Operation = "Call"
+	OperationList     Operation = "List"
+	OperationRun      Operation = "Run"
+	OperationRegister Operation = "Register"
 )
 
 // Per says what a policy keeps one counter for.
@@ -48,7 +50,7 @@ const (
 // RateLimitPolicySpec says which requests are counted, and how many may pass.
 // +kubebuilder:validation:XValidation:rule="!has(self.permissions) || size(self.permissions) == 0 || !has(self.operations) || 'Call' in self.operations",message="permissions select calls, so operations must include Call",fieldPath=".permissions"
 type RateLimitPolicySpec struct {
-	// Operations share one counter: `Call`, and `List` (initialize, ping, discovery and lists).
+	// Operations share one counter: `Call`, `List` (initialize, ping, discovery and lists), `Run` (an agent run) and `Register`.
 	// +kubebuilder:default={Call}
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=4

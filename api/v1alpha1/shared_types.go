@@ -15,6 +15,12 @@ const (
 	// AdminTokenKey is the key in that Secret whose value opens the gateway's admin routes.
 	AdminTokenKey = "token"
 
+	// KeySecretName is the Secret with the key under which owners' credentials are stored. No resource may name it.
+	KeySecretName = "grantway-key"
+
+	// OwnerScope opens the routes by which an owner manages grants and approvals. No `*` matches it.
+	OwnerScope = "grantway:owner"
+
 	// ConditionReady is the condition that every kind reports.
 	ConditionReady = "Ready"
 )
@@ -73,26 +79,35 @@ type SecretKeyRef struct {
 	Key string `json:"key"`
 }
 
+// SecretValue is a value that is kept in a Secret.
+type SecretValue struct {
+	// SecretKeyRef names the value.
+	SecretKeyRef SecretKeyRef `json:"secretKeyRef"`
+}
+
 // SubjectKind says what a Subject's name refers to.
-// +kubebuilder:validation:Enum=Agent;Group;Anonymous
+// +kubebuilder:validation:Enum=Agent;Group;User;RegisteredAgent;Anonymous
 type SubjectKind string
 
 // The kinds of subject.
 const (
-	SubjectAgent     SubjectKind = "Agent"
-	SubjectGroup     SubjectKind = "Group"
-	SubjectAnonymous SubjectKind = "Anonymous"
+	SubjectAgent           SubjectKind = "Agent"
+	SubjectGroup           SubjectKind = "Group"
+	SubjectUser            SubjectKind = "User"
+	SubjectRegisteredAgent SubjectKind = "RegisteredAgent"
+	SubjectAnonymous       SubjectKind = "Anonymous"
 )
 
 // Subject selects callers.
 // +kubebuilder:validation:XValidation:rule="has(self.name) != (self.kind == 'Anonymous')",message="name is required, except for kind Anonymous, which takes none"
 type Subject struct {
-	// Kind is `Agent`, `Group` or, in a RateLimitPolicy, `Anonymous`.
+	// Kind is `Agent`, `Group`, `User`, `RegisteredAgent` or, in a RateLimitPolicy, `Anonymous`.
 	Kind SubjectKind `json:"kind"`
 
-	// Name is the Agent's or the group's name.
+	// Name is the Agent's or the group's name, or the registered agent's id.
+	// An issuer's users and groups are written `<issuer>/<id>` and `<issuer>/<group>`.
 	// +kubebuilder:validation:MinLength=1
-	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:MaxLength=512
 	// +optional
 	Name string `json:"name,omitempty"`
 }

@@ -106,6 +106,33 @@ type TenantSpec struct {
 	// +optional
 	AllowedOrigins []string `json:"allowedOrigins,omitzero"`
 
+	// Issuers are the OpenID Connect providers whose tokens are accepted.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Issuers []Issuer `json:"issuers,omitzero"`
+
+	// Dashboard lets people sign in at an issuer. Without it, admins sign in by `grantway dashboard`.
+	// +optional
+	Dashboard *Dashboard `json:"dashboard,omitempty"`
+
+	// Delegation says what signed-in people may grant. Default: nothing.
+	// +optional
+	Delegation *Delegation `json:"delegation,omitempty"`
+
+	// Registration lets agents register themselves. Default: off.
+	// +optional
+	Registration *Registration `json:"registration,omitempty"`
+
+	// AllowQueryToken accepts a token as `?token=`, where proxies may log it. Default: false.
+	// +optional
+	AllowQueryToken *bool `json:"allowQueryToken,omitempty"`
+
+	// AgentRun switches the agent loop on. Default: off.
+	// +optional
+	AgentRun *AgentRun `json:"agentRun,omitempty"`
+
 	// ToolSearch gives a caller with many tools a short list instead. Default: off.
 	// +optional
 	ToolSearch *ToolSearch `json:"toolSearch,omitempty"`
@@ -353,6 +380,12 @@ func (t *Tenant) WithDefaults(defaults TenantSpec) *Tenant {
 	s.BuiltinTools = listOr(s.BuiltinTools, defaults.BuiltinTools)
 	s.Instructions = cmp.Or(s.Instructions, defaults.Instructions)
 	s.AllowedOrigins = listOr(s.AllowedOrigins, defaults.AllowedOrigins)
+	s.Issuers = listOr(s.Issuers, defaults.Issuers)
+	s.Dashboard = cmp.Or(s.Dashboard, defaults.Dashboard)
+	s.Delegation = cmp.Or(s.Delegation, defaults.Delegation)
+	s.Registration = cmp.Or(s.Registration, defaults.Registration)
+	s.AllowQueryToken = cmp.Or(s.AllowQueryToken, defaults.AllowQueryToken)
+	s.AgentRun = cmp.Or(s.AgentRun, defaults.AgentRun)
 	s.Audit.Retention = cmp.Or(s.Audit.Retention, defaults.Audit.Retention)
 	return &merged
 }

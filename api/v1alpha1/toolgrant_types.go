@@ -76,6 +76,13 @@ type ToolGrantSpec struct {
 	// Credits caps what is spent under the grant.
 	// +optional
 	Credits *GrantCredits `json:"credits,omitempty"`
+
+	// Credentials are the owner's own for upstream servers, used in place of the servers'.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=map
+	// +listMapKey=server
+	// +optional
+	Credentials []Credentials `json:"credentials,omitempty"`
 }
 
 // Approval has a call answer `approval_pending` until it is approved. The identical call then runs once.
@@ -86,6 +93,13 @@ type Approval struct {
 	// +listType=atomic
 	// +optional
 	Permissions []Permission `json:"permissions,omitempty"`
+
+	// Approvers may decide, beside the owner and the tenant's admins. The caller never may.
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:XValidation:rule="self.all(s, s.kind in ['User', 'Group', 'Agent'])",message="an approver is a User, a Group or an Agent"
+	// +listType=atomic
+	// +optional
+	Approvers []Subject `json:"approvers,omitempty"`
 
 	// TTL is how long after it was first asked for a call can be decided and run. Default: 1h.
 	// +optional

@@ -42,6 +42,7 @@ func run(log logr.Logger) error {
 	flag.Var((*proxyflag.Prefixes)(&options.TrustedProxies), "trusted-proxies", proxyflag.Usage)
 	flag.StringVar(&options.DataDir, "data", "/data", "the folder that holds the store")
 	flag.StringVar(&options.AdminTokenFile, "admin-token-file", "", "the file with the token that opens the admin routes")
+	flag.StringVar(&options.KeyFile, "key-file", "", "the file with the key that owners' credentials are stored under")
 	flag.Func("database-file", "the `FILE` with the URL of the PostgreSQL store", func(file string) error {
 		options.Database = func() (string, error) {
 			url, err := os.ReadFile(file)

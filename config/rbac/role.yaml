@@ -127,6 +127,7 @@ rules:
   resources:
   - agents
   - mcpservers
+  - modelprofiles
   - ratelimitpolicies
   - tenants
   - toolgrants
@@ -140,6 +141,7 @@ rules:
   - agents/status
   - mcpservers/finalizers
   - mcpservers/status
+  - modelprofiles/status
   - ratelimitpolicies/status
   - tenants/finalizers
   - tenants/status

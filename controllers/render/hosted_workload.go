@@ -122,7 +122,7 @@ func serverContainer(hosted *policy.Hosted) corev1.Container {
 		container.Env = []corev1.EnvVar{{Name: "HOME", Value: hostedHome}}
 	}
 	for _, env := range hosted.Env {
-		variable := corev1.EnvVar{Name: env.Name, Value: env.Value}
+		variable := corev1.EnvVar{Name: string(env.Name), Value: env.Value}
 		if env.ValueFrom != nil {
 			variable.ValueFrom = fromSecret(env.ValueFrom.SecretKeyRef.Name, env.ValueFrom.SecretKeyRef.Key)
 		}

@@ -21,7 +21,7 @@ func Role(tenant *v1alpha1.Tenant, secrets []string) *rbacv1.Role {
 	rules := []rbacv1.PolicyRule{
 		{
 			APIGroups: []string{v1alpha1.GroupVersion.Group},
-			Resources: []string{"agents", "mcpservers", "ratelimitpolicies", "toolgrants"},
+			Resources: []string{"agents", "mcpservers", "modelprofiles", "ratelimitpolicies", "toolgrants"},
 			Verbs:     readVerbs,
 		},
 		{APIGroups: []string{corev1.GroupName}, Resources: []string{"configmaps", "services"}, Verbs: readVerbs},

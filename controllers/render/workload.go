@@ -24,6 +24,8 @@ const (
 	nonRootID    int64 = 65532
 	dataDir            = "/data"
 	adminDir           = "/etc/grantway/admin"
+	keyDir             = "/etc/grantway/key"
+	keyFile            = "key"
 	databaseDir        = "/etc/grantway/database"
 	databaseFile       = "url"
 )
@@ -62,6 +64,15 @@ func AdminSecret(tenant *v1alpha1.Tenant, token string) *corev1.Secret {
 		ObjectMeta: namespacedMeta(tenant, v1alpha1.AdminSecretName),
 		Immutable:  new(true),
 		Data:       map[string][]byte{v1alpha1.AdminTokenKey: []byte(token)},
+	}
+}
+
+// KeySecret has no owner, so that it outlives the Tenant, as the credentials that are stored under it do.
+func KeySecret(tenant *v1alpha1.Tenant, key string) *corev1.Secret {
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.KeySecretName, Namespace: tenant.TargetNamespace(), Labels: labels(tenant)},
+		Immutable:  new(true),
+		Data:       map[string][]byte{keyFile: []byte(key)},
 	}
 }
 
@@ -148,6 +159,7 @@ func (s *Settings) gatewayPod(tenant *v1alpha1.Tenant, replicated bool) (corev1.
 		Volumes: []corev1.Volume{
 			{Name: "data", VolumeSource: data},
 			{Name: "admin", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: v1alpha1.AdminSecretName}}},
+			{Name: "key", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: v1alpha1.KeySecretName}}},
 			{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
 		},
 	}
@@ -184,6 +196,7 @@ func (s *Settings) gatewayContainer(tenant *v1alpha1.Tenant) (corev1.Container, 
 		"--listen", fmt.Sprintf(":%d", publicPort),
 		"--ops-listen", fmt.Sprintf(":%d", OpsPort),
 		"--admin-token-file", adminDir + "/" + v1alpha1.AdminTokenKey,
+		"--key-file", keyDir + "/" + keyFile,
 	}
 	if len(s.TrustedProxies) > 0 {
 		args = append(args, "--trusted-proxies", strings.Join(s.TrustedProxies, ","))
@@ -207,6 +220,7 @@ func (s *Settings) gatewayContainer(tenant *v1alpha1.Tenant) (corev1.Container, 
 		VolumeMounts: []corev1.VolumeMount{
 			{Name: "data", MountPath: dataDir},
 			{Name: "admin", MountPath: adminDir, ReadOnly: true},
+			{Name: "key", MountPath: keyDir, ReadOnly: true},
 			{Name: "tmp", MountPath: "/tmp"},
 		},
 		SecurityContext: restrictedContainer(),

@@ -43,6 +43,7 @@ func (g *floodGate) admit(record *Record) bool {
 	}
 	summary.Count++
 	keepIfSame(&summary.Token, record.Token)
+	keepIfSame(&summary.Conversation, record.Conversation)
 	keepIfSame(&summary.Owner, record.Owner)
 	keepIfSame(&summary.Grant, record.Grant)
 	keepIfSame(&summary.Server, record.Server)

@@ -37,6 +37,8 @@ type Record struct {
 	Outcome    string  `json:"outcome"`
 	DurationMS float64 `json:"duration_ms"`
 	Credits    int64   `json:"credits"`
+	// Conversation is the tag that an agent run was given.
+	Conversation string `json:"conversation_id"`
 	// Count is set on a summary of that many refusals. The time and request id
 	// are the first one's, and a field in which they differ is empty.
 	Count int64 `json:"count,omitempty"`

@@ -56,7 +56,7 @@ func (r *Request) ownerGrants() grantList {
 	var list grantList
 	view := r.State.View(r.Caller, r.now)
 	for _, grant := range view.Grants {
-		listed := listedGrant{GrantID: grant.Name, Owner: grant.Owner, Permissions: view.Permissions(grant), Condition: grant.Condition()}
+		listed := listedGrant{GrantID: grant.Name, Owner: grant.Owner, Permissions: view.Permissions(grant), Condition: grant.Spec.Condition}
 		if !grant.ExpiresAt.IsZero() {
 			listed.ExpiresAt = new(grant.ExpiresAt.UTC().Format(time.RFC3339))
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/backend"
 	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/policy"
@@ -166,5 +167,5 @@ func (r *Request) Refuse(target policy.Target, code fault.Code) {
 }
 
 func (r *Request) counters(buffer []policy.Counter, a *attempt) []policy.Counter {
-	return policy.Usage{Caller: r.Caller, Address: r.address, Tool: a.tool, Grant: a.Grant}.AppendCounters(buffer)
+	return policy.Usage{Operation: v1alpha1.OperationCall, Caller: r.Caller, Address: r.address, Tool: a.tool, Grant: a.Grant}.AppendCounters(buffer)
 }

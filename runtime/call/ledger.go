@@ -57,7 +57,7 @@ func (r *Request) admission(a *attempt) *store.Admission {
 		}
 		admission.Approval = &store.ApprovalRequest{
 			Fingerprint: digest(r.Caller.Name, r.Caller.UID, a.Grant.Name, a.tool.Definition.Digest, admission.Fingerprint),
-			Arguments:   shown, TTL: a.ApprovalTTL,
+			Arguments:   shown, TTL: a.ApprovalTTL, HeldBy: a.HeldBy,
 		}
 	}
 	return admission

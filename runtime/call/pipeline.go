@@ -15,6 +15,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/utils/lru"
 
+	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/audit"
 	"github.com/grantway/grantway/runtime/backend"
 	"github.com/grantway/grantway/runtime/catalog"
@@ -91,6 +92,10 @@ type Request struct {
 	ID string
 	// Via names the interface in the audit log.
 	Via string
+	// Conversation tags the audit records of an agent run.
+	Conversation string
+	// Traceparent is the client's W3C header, unchecked.
+	Traceparent string
 	// State and Caller are as of the last Authenticate. Caller is nil for an unknown token.
 	State  *State
 	Caller *policy.Caller
@@ -98,7 +103,9 @@ type Request struct {
 	pipeline   *Pipeline
 	credential policy.Credential
 	address    netip.Addr
-	now        time.Time
+	// jwt is the token of a caller whom one of the issuers vouches for, for a token exchange, and "" for any other.
+	jwt string
+	now time.Time
 }
 
 // Begin starts a request from a client with a credential, which is zero for none.
@@ -132,15 +139,22 @@ func (r *Request) authenticateFresh() error {
 
 // List admits a request that only looks, and returns what the caller can use.
 func (r *Request) List() (*policy.View, error) {
-	view, err := r.View()
+	if err := r.Admit(v1alpha1.OperationList); err != nil {
+		return nil, err
+	}
+	return r.State.View(r.Caller, r.now), nil
+}
+
+// Admit authenticates a request that is not a call, and counts it against its rate limits.
+func (r *Request) Admit(operation v1alpha1.Operation) error {
+	if err := r.authenticateFresh(); err != nil {
+		return err
+	}
+	err := r.pipeline.Limiter.Admit(r.now, policy.Usage{Operation: operation, Caller: r.Caller, Address: r.address}.AppendCounters(nil))
 	if err != nil {
-		return nil, err
-	}
-	if err := r.pipeline.Limiter.Admit(r.now, r.counters(nil, &attempt{})); err != nil {
 		r.logFailure("", fault.From(err))
-		return nil, err
 	}
-	return view, nil
+	return err
 }
 
 // View is List for a stream that has been admitted, and is looking again.

@@ -74,7 +74,7 @@ func outcomeOf(result *backend.Result, err error) string {
 func (r *Request) newRecord(a *attempt, outcome string) audit.Record {
 	record := audit.Record{
 		Time: r.now, RequestID: r.ID, Caller: policy.AnonymousName, Server: a.server(), Tool: a.recordedName(),
-		Via: r.Via, Outcome: outcome, DurationMS: float64(time.Since(r.now).Microseconds()) / 1000,
+		Via: r.Via, Conversation: r.Conversation, Outcome: outcome, DurationMS: float64(time.Since(r.now).Microseconds()) / 1000,
 	}
 	if r.Caller != nil {
 		record.Caller, record.Token = r.Caller.Name, r.Caller.Token

@@ -43,6 +43,8 @@ const (
 	ClientUnsupported   Code = "client_unsupported"
 	UpstreamUnavailable Code = "upstream_unavailable"
 	UpstreamTimeout     Code = "upstream_timeout"
+	NoTools             Code = "no_tools"
+	AgentRunDisabled    Code = "agent_run_disabled"
 	Cancelled           Code = "cancelled"
 	Internal            Code = "internal"
 )
@@ -81,6 +83,8 @@ var statuses = map[Code]int{
 	ClientUnsupported:   http.StatusUnprocessableEntity,
 	UpstreamUnavailable: http.StatusBadGateway,
 	UpstreamTimeout:     http.StatusGatewayTimeout,
+	NoTools:             http.StatusUnprocessableEntity,
+	AgentRunDisabled:    http.StatusServiceUnavailable,
 	Cancelled:           statusClientClosed,
 	Internal:            http.StatusInternalServerError,
 }

@@ -27,6 +27,8 @@ type Interface interface {
 type Edge struct {
 	Pipeline  *call.Pipeline
 	MCP, REST Interface
+	// Others take the paths under their keys, such as /dashboard.
+	Others map[string]Interface
 	// Loopback says that only this machine can connect, and turns Host checks on.
 	Loopback       bool
 	TrustedProxies []netip.Prefix
@@ -39,11 +41,8 @@ func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer x.release()
 	w.Header()["X-Request-Id"] = []string{x.ID}
 
-	target := e.REST
-	if slices.Contains(x.State.Settings.MCPPaths, strings.TrimSuffix(r.URL.Path, "/")) {
-		target = e.MCP
-	}
-	x.Via = target.Name()
+	target := e.interfaceFor(x)
+	x.Via, x.Traceparent = target.Name(), x.Header("Traceparent")
 
 	if err := e.checkOrigin(x); err != nil {
 		if r.Method == http.MethodPost {
@@ -55,6 +54,25 @@ func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !answerPreflight(x) {
 		target.Serve(x)
 	}
+}
+
+func (e *Edge) interfaceFor(x *Exchange) Interface {
+	path := strings.TrimSuffix(x.HTTP.URL.Path, "/")
+	if slices.Contains(x.State.Settings.MCPPaths, path) {
+		return e.MCP
+	}
+	for root, other := range e.Others {
+		if Under(path, root) {
+			return other
+		}
+	}
+	return e.REST
+}
+
+// Under reports whether a path is root, or below it.
+func Under(path, root string) bool {
+	rest, ok := strings.CutPrefix(path, root)
+	return ok && (rest == "" || rest[0] == '/')
 }
 
 // credential hashes the request's token. What is there but is no single token

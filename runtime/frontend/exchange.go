@@ -60,7 +60,7 @@ func (x *Exchange) Body(limit int) ([]byte, error) {
 	}
 	switch {
 	case errors.Is(err, rawjson.ErrTooLong):
-		return nil, fault.New(fault.TooLarge, "A request may be %d MiB at most.", MaxRequestBytes>>20)
+		return nil, fault.New(fault.TooLarge, "This request may be %d KiB at most, and none over %d MiB.", limit>>10, MaxRequestBytes>>20)
 	case err != nil:
 		return nil, fault.New(fault.InvalidRequest, "The request's body broke off, or came too slowly.")
 	}
@@ -98,6 +98,18 @@ func (x *Exchange) SetErrorHeaders(failure *fault.Error) {
 		header.Set("Retry-After", strconv.Itoa(failure.RetrySeconds()))
 	default:
 	}
+}
+
+// Describe returns the members that every interface gives an error.
+func Describe(failure *fault.Error) rawjson.Object {
+	described := rawjson.Object{
+		{Key: "code", Value: rawjson.String(failure.Code)},
+		{Key: "status", Value: rawjson.Marshal(failure.Code.Status())},
+	}
+	if failure.ApprovalID != "" {
+		described.Set("approval_id", rawjson.String(failure.ApprovalID))
+	}
+	return described
 }
 
 // AppendTools appends tools, as every list of them shows them.

@@ -23,10 +23,23 @@ func (g *gateway) publish(resources policy.Resources) {
 		resources.Tenant = resources.Tenant.WithDefaults(v1alpha1.TenantSpec{URL: LocalURL(g.Listener)})
 	}
 	g.resources.Store(&resources)
+	g.recompile()
+}
+
+func (g *gateway) recompile() {
 	select {
 	case g.published <- struct{}{}:
 	default: // the next compile takes the newest, so a burst costs one
 	}
+}
+
+// lostContact is the time since which a change, to the resources or in the store, may have been missed, or zero.
+func (g *gateway) lostContact() time.Time {
+	source, store := g.Source.LostContact(), g.owners.LostContact()
+	if source.IsZero() || !store.IsZero() && store.Before(source) {
+		return store
+	}
+	return source
 }
 
 // LocalURL is where this machine reaches a listener.
@@ -57,7 +70,11 @@ func (g *gateway) follow(ctx context.Context, synced chan<- struct{}) {
 		case <-g.catalog.Changed():
 		}
 
+		if g.resources.Load() == nil {
+			continue
+		}
 		resources, listings := *g.resources.Load(), g.catalog.Listings()
+		resources.Issued = g.owners.Issued()
 		if !resources.InCluster {
 			if err := births.stamp(ctx, &resources); err != nil && ctx.Err() == nil {
 				g.Log.Error(err, "New Agents and servers wait for the store")

@@ -17,6 +17,7 @@ import (
 	"github.com/grantway/grantway/runtime/audit"
 	"github.com/grantway/grantway/runtime/call"
 	"github.com/grantway/grantway/runtime/catalog"
+	"github.com/grantway/grantway/runtime/delegation"
 	"github.com/grantway/grantway/runtime/egress"
 	"github.com/grantway/grantway/runtime/frontend/mcp"
 	"github.com/grantway/grantway/runtime/limit"
@@ -50,6 +51,8 @@ type Options struct {
 	RememberDatabase bool
 	TrustedProxies   []netip.Prefix
 	AdminTokenFile   string
+	// KeyFile holds the key that owners' credentials are stored under. Default: one that is made in DataDir.
+	KeyFile string
 
 	Log logr.Logger
 	// Stdout takes the audit records that the store does not.
@@ -63,6 +66,9 @@ type gateway struct {
 	store    *store.Store
 	catalog  *catalog.Catalog
 	pipeline *call.Pipeline
+	owners   *delegation.Service
+	sealer   *seal.Sealer
+	vault    *seal.Sealer
 	guard    egress.Guard
 	registry *prometheus.Registry
 
@@ -95,16 +101,27 @@ func Run(ctx context.Context, options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	sealer, err := seal.New(key)
+	if g.sealer, err = seal.New(key); err != nil {
+		return err
+	}
+	if g.vault, err = g.openVault(); err != nil {
+		return err
+	}
+	g.owners, err = delegation.New(lasting, delegation.Parts{
+		Store: g.store, Vault: g.vault, State: func() *call.State { return g.pipeline.State() }, Changed: g.recompile, Log: g.Log,
+	})
 	if err != nil {
 		return err
 	}
-
+	metrics, stopTelemetry, err := g.startTelemetry(lasting)
+	if err != nil {
+		return err
+	}
+	defer stopTelemetry()
 	lifetime, abortCalls := context.WithCancel(lasting)
-	g.registry = g.newRegistry()
 	g.pipeline = call.New(call.Parts{
-		Limiter: limit.New(g.store), Audit: audit.NewLog(g.store, g.Stdout, g.Log), Store: g.store, Sealer: sealer,
-		Metrics: call.NewMetrics(g.registry), Log: g.Log, Lifetime: lifetime, LostContact: g.Source.LostContact,
+		Limiter: limit.New(g.store), Audit: audit.NewLog(g.store, g.Stdout, g.Log), Store: g.store, Sealer: g.sealer,
+		Metrics: metrics, Log: g.Log, Lifetime: lifetime, LostContact: g.lostContact,
 	})
 	defer func() { err = errors.Join(err, g.pipeline.Limiter.Close()) }()
 	defer g.pipeline.Wait()
@@ -124,9 +141,10 @@ func Run(ctx context.Context, options Options) (err error) {
 	})
 	workers.Go(func() { g.follow(background, synced) })
 	workers.Go(func() { g.pipeline.Audit.Run(background) })
+	workers.Go(func() { g.owners.Run(background) })
 	workers.Go(func() { g.keepUp(background, synced) })
 
-	endpoint := mcp.New(serving, sealer)
+	endpoint := mcp.New(serving, g.sealer)
 	if g.store.Shared() {
 		endpoint.Broadcast = g.store.Broadcast
 		workers.Go(func() { g.hearReplicas(background, endpoint.Hear) })

@@ -1,16 +1,24 @@
 package gateway
 
 import (
+	"context"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"github.com/grantway/grantway/runtime/call"
 )
 
 var (
 	serverUp = prometheus.NewDesc("grantway_server_up", "1 if the server answered its last check.", []string{"server"}, nil)
-	staleFor = prometheus.NewDesc("grantway_policy_stale_seconds", "How long the API server has been out of reach; 0 while it is not.", nil, nil)
+	staleFor = prometheus.NewDesc("grantway_policy_stale_seconds", "How long the API server, or a store with issued grants, has been out of reach; 0 while it is not.", nil, nil)
 )
+
+func (g *gateway) startTelemetry(context.Context) (metrics *call.Metrics, stop func(), err error) {
+	g.registry = g.newRegistry()
+	return call.NewMetrics(g.registry), func() {}, nil
+}
 
 func (g *gateway) newRegistry() *prometheus.Registry {
 	registry := prometheus.NewRegistry()
@@ -35,7 +43,7 @@ func (h health) Collect(metrics chan<- prometheus.Metric) {
 		metrics <- prometheus.MustNewConstMetric(serverUp, prometheus.GaugeValue, up, server)
 	}
 	stale := 0.0
-	if lost := h.Source.LostContact(); !lost.IsZero() {
+	if lost := h.lostContact(); !lost.IsZero() {
 		stale = time.Since(lost).Seconds()
 	}
 	metrics <- prometheus.MustNewConstMetric(staleFor, prometheus.GaugeValue, stale)

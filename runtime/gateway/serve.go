@@ -11,9 +11,7 @@ import (
 
 	"github.com/grantway/grantway/runtime/frontend"
 	"github.com/grantway/grantway/runtime/frontend/mcp"
-	"github.com/grantway/grantway/runtime/frontend/ops"
 	"github.com/grantway/grantway/runtime/frontend/rest"
-	"github.com/grantway/grantway/runtime/policy"
 )
 
 const (
@@ -32,9 +30,12 @@ const (
 func (g *gateway) serve(ctx context.Context, synced <-chan struct{}, endpoint *mcp.Endpoint, abortCalls func()) error {
 	lifetime := g.pipeline.Lifetime
 	edge := &frontend.Edge{
-		Pipeline: g.pipeline, MCP: endpoint, REST: rest.API{},
+		Pipeline: g.pipeline, MCP: endpoint, REST: rest.API{Owners: g.owners},
 		Loopback: g.Listener.Addr().(*net.TCPAddr).IP.IsLoopback(), TrustedProxies: g.TrustedProxies,
+		Others: map[string]frontend.Interface{},
 	}
+	g.mountDashboard(edge)
+	g.mountAgent(edge)
 
 	failed := make(chan error, 2)
 	if g.OpsListener != nil {
@@ -81,19 +82,5 @@ func (g *gateway) newServer(lifetime context.Context, handler http.Handler) *htt
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          slog.NewLogLogger(logr.ToSlogHandler(g.Log), slog.LevelError),
-	}
-}
-
-func (g *gateway) opsRoutes(edge *frontend.Edge) ops.Routes {
-	admin := ops.Admin(g.store)
-	return ops.Routes{
-		Ready: g.ready.Load, Metrics: g.registry, AdminTokenFile: g.AdminTokenFile,
-		Observations: func() policy.Observations {
-			return policy.Observations{Catalog: g.observedCatalog(), UntrustedForwarding: edge.UntrustedForwarding()}
-		},
-		Admin: func(w http.ResponseWriter, r *http.Request) {
-			g.pipeline.Audit.Flush(r.Context()) // so that a report has the last call
-			admin.ServeHTTP(w, r)
-		},
 	}
 }

@@ -1,9 +1,15 @@
 package policy
 
 import (
+	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -23,10 +29,18 @@ type Credential [sha256.Size]byte
 // CredentialOf hashes a token, which then need not be kept.
 func CredentialOf(token string) Credential { return sha256.Sum256([]byte(token)) }
 
+// NewToken returns a token of 256 random bits.
+func NewToken() string {
+	var random [32]byte
+	_, _ = rand.Read(random[:]) // it never fails
+	return "gw_" + base64.RawURLEncoding.EncodeToString(random[:])
+}
+
 // Caller is one token's holder, or the anonymous caller, with all that applies to it.
 type Caller struct {
-	// Name is agent:<name> or anonymous.
-	Name string
+	// Name is agent:<name>, user:<issuer>/<id>, registered:<id> or anonymous.
+	Name   string
+	Groups []string
 	// UID tells an Agent from one recreated under its name.
 	UID string
 	// Token is the token's name.
@@ -35,6 +49,8 @@ type Caller struct {
 	scopes     []v1alpha1.Permission
 	expiresAt  time.Time
 	disabled   bool
+	since      time.Time  // when a user's token was issued
+	needsGrant bool       // its scopes open no tool whose access is Token
 	grants     [][]*Grant // one list for each subject that it is, shared with other callers
 	rateLimits []*rateLimit
 	cap        *Cap
@@ -45,6 +61,29 @@ type Caller struct {
 // Anonymous reports whether the caller sent no token.
 func (c *Caller) Anonymous() bool { return c.Name == AnonymousName }
 
+// Scopes are the most that the caller's token may use.
+func (c *Caller) Scopes() []v1alpha1.Permission { return c.scopes }
+
+// Works reports whether the caller's token is neither expired nor disabled.
+func (c *Caller) Works(now time.Time) bool { return !c.disabled && !reached(c.expiresAt, now) }
+
+// newCaller returns a caller with its grants and limits, and as yet no scope.
+func (s *Snapshot) newCaller(name string, groups []string) *Caller {
+	subjects := subjectsOf(name, groups)
+	caller := &Caller{Name: name, Groups: groups, rateLimits: s.rateLimitsFor(subjects)}
+	for _, subject := range subjects {
+		if held := s.grantsBySubject[subject]; len(held) > 0 {
+			caller.grants = append(caller.grants, held)
+		}
+	}
+	return caller
+}
+
+// Callers returns one for each token of each Agent and registered agent, working or not, by name.
+func (s *Snapshot) Callers() []*Caller {
+	return slices.SortedFunc(maps.Values(s.callers), func(a, b *Caller) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Token, b.Token)) })
+}
+
 // Authenticate returns the caller that a credential belongs to. A token that
 // does not work is an error and never means anonymous; if the token is known,
 // its caller comes back beside the error, for the audit log.
@@ -53,35 +92,42 @@ func (s *Snapshot) Authenticate(credential Credential, now time.Time) (*Caller, 
 		return s.anonymous, nil
 	}
 	caller := s.callers[credential]
-	if caller == nil || caller.disabled || reached(caller.expiresAt, now) {
+	if caller == nil || !caller.Works(now) {
 		return caller, fault.New(fault.InvalidToken, "The token is unknown, expired or disabled. Ask the tenant's admin for a new one.")
 	}
 	return caller, nil
 }
 
-func subjectsOf(agent *v1alpha1.Agent) []v1alpha1.Subject {
-	subjects := []v1alpha1.Subject{{Kind: v1alpha1.SubjectAgent, Name: agent.Name}}
-	for _, group := range agent.Spec.Groups {
-		subjects = append(subjects, v1alpha1.Subject{Kind: v1alpha1.SubjectGroup, Name: group})
-	}
-	return subjects
-}
-
 var anonymousSubject = v1alpha1.Subject{Kind: v1alpha1.SubjectAnonymous}
 
 func (c *compilation) indexSubjects() {
-	c.subjects = map[v1alpha1.Subject]bool{anonymousSubject: true}
-	for _, agent := range c.Agents {
-		for _, subject := range subjectsOf(agent) {
-			c.subjects[subject] = true
+	known := map[v1alpha1.Subject]bool{anonymousSubject: true}
+	add := func(caller string, groups []string) {
+		for _, subject := range subjectsOf(caller, groups) {
+			known[subject] = true
 		}
 	}
+	for _, agent := range c.Agents {
+		add(AgentPrefix+agent.Name, agent.Spec.Groups)
+	}
+	for _, agent := range c.Issued.Agents {
+		add(RegisteredPrefix+agent.ID, nil)
+	}
+	if registration := c.Tenant.Spec.Registration; registration != nil {
+		add("", registration.Groups)
+	}
+	c.snapshot.subjects = known
 }
 
-func (c *compilation) warnUnknownSubjects(subjects []v1alpha1.Subject, status *Status) {
+// warnUnknownSubjects says nothing of registered agents, which the operator can't know.
+func (c *compilation) warnUnknownSubjects(subjects []v1alpha1.Subject, status *Status, field string) {
 	for i, subject := range subjects {
-		if !c.subjects[subject] {
-			status.warn(fmt.Sprintf("spec.subjects[%d]", i), "no Agent matches %s %q", subject.Kind, subject.Name)
+		switch {
+		case c.snapshot.Knows(subject), subject.Kind == v1alpha1.SubjectRegisteredAgent:
+		case subject.Kind == v1alpha1.SubjectUser || strings.Contains(subject.Name, "/"):
+			status.warn(fmt.Sprintf("%s[%d]", field, i), "%q does not start with the name of one of the Tenant's issuers, and a slash", subject.Name)
+		default:
+			status.warn(fmt.Sprintf("%s[%d]", field, i), "no Agent matches %s %q", subject.Kind, subject.Name)
 		}
 	}
 }
@@ -95,7 +141,7 @@ type token struct {
 }
 
 func (c *compilation) compileAgents() {
-	c.snapshot.anonymous = &Caller{Name: AnonymousName, rateLimits: c.rateLimitsFor([]v1alpha1.Subject{anonymousSubject})}
+	c.snapshot.anonymous = &Caller{Name: AnonymousName, rateLimits: c.snapshot.rateLimitsFor([]v1alpha1.Subject{anonymousSubject})}
 
 	var tokens []token
 	for _, agent := range c.Agents {
@@ -132,25 +178,15 @@ func (c *compilation) compileAgents() {
 
 func (c *compilation) compileAgent(agent *v1alpha1.Agent) []token {
 	status := c.newStatus(v1alpha1.KindAgent, agent.Name)
-	subjects := subjectsOf(agent)
-	rateLimits := c.rateLimitsFor(subjects)
-	name := "agent:" + agent.Name
+	name := AgentPrefix + agent.Name
 	limit := c.newCap(Account{Caller: name}, agent.Spec.Credits, "")
-	var grants [][]*Grant
-	for _, subject := range subjects {
-		if held := c.grantsBySubject[subject]; len(held) > 0 {
-			grants = append(grants, held)
-		}
-	}
 
 	var tokens []token
 	for i, spec := range agent.Spec.Tokens {
 		field := fmt.Sprintf("spec.tokens[%d]", i)
-		caller := &Caller{
-			Name: name, UID: string(agent.UID), Token: spec.Name,
-			scopes: spec.Scopes, expiresAt: c.changesAt(spec.ExpiresAt), disabled: agent.Spec.Disabled,
-			grants: grants, rateLimits: rateLimits, cap: limit,
-		}
+		caller := c.snapshot.newCaller(name, agent.Spec.Groups)
+		caller.UID, caller.Token, caller.cap = string(agent.UID), spec.Name, limit
+		caller.scopes, caller.expiresAt, caller.disabled = spec.Scopes, c.changesAt(spec.ExpiresAt), agent.Spec.Disabled
 		c.warnUnmatched(spec.Scopes, status, field+".scopes")
 		if reached(caller.expiresAt, c.now) {
 			status.warn(field, "the token %q has expired", spec.Name)

@@ -30,11 +30,16 @@ type Snapshot struct {
 	Servers []*Server
 	// Caps are those of every Agent and grant, sorted.
 	Caps []Cap
+	// Slots are the credentials that signed-in owners may enter.
+	Slots []Slot
+	// Issued is what the store had when this was compiled.
+	Issued Issued
 	// Offers is what any server has beside tools.
 	Offers protocol.Offers
 
 	tools     map[string]*Tool
 	sorted    []*Tool
+	grantable []string // the permissions of what needs a grant, sorted
 	hasPublic bool
 	search    *toolSearch
 
@@ -44,6 +49,14 @@ type Snapshot struct {
 
 	callers   map[Credential]*Caller
 	anonymous *Caller
+
+	grants          map[string]*Grant // those that are not in force too
+	grantsBySubject map[v1alpha1.Subject][]*Grant
+	rateLimits      []*rateLimit
+	rules           []v1alpha1.DelegationRule
+	subjects        map[v1alpha1.Subject]bool
+	adminGroups     []string
+	profiles        map[string]*Profile
 }
 
 // Compiler turns resources into snapshots. It remembers the conditions and
@@ -65,11 +78,8 @@ type compilation struct {
 	snapshot *Snapshot
 	report   Report
 
-	permissions     []string              // of all tools, sorted
-	unlisted        []*v1alpha1.McpServer // servers whose tools are not known yet
-	subjects        map[v1alpha1.Subject]bool
-	grantsBySubject map[v1alpha1.Subject][]*Grant
-	rateLimits      []*rateLimit
+	permissions []string              // of all tools, sorted
+	unlisted    []*v1alpha1.McpServer // servers whose tools are not known yet
 }
 
 // Compile never fails: a resource with a fault grants nothing, and its status says why.
@@ -77,15 +87,19 @@ type compilation struct {
 func (c *Compiler) Compile(resources Resources, catalog Catalog, now time.Time) (*Snapshot, Report) {
 	run := &compilation{
 		Compiler: c, Resources: resources, catalog: catalog, now: now,
-		snapshot: &Snapshot{},
+		snapshot: &Snapshot{Issued: resources.Issued},
 		report:   Report{Statuses: make(map[Ref]*Status, len(resources.Grants)+len(resources.Agents))},
 	}
 	run.compileTenant()
-	run.compileServers()
 	run.indexSubjects()
+	run.compileProfiles()
+	run.compileServers()
+	run.warnTenantPermissions()
 	run.compileGrants()
+	run.compileIssuedGrants()
 	run.compileRateLimits()
 	run.compileAgents()
+	run.compileIssuedAgents()
 	run.sortCaps()
 
 	c.conditions.forgetUnused()
@@ -127,7 +141,7 @@ func (c *compilation) secret(ref *v1alpha1.SecretKeyRef, status *Status, field s
 func (c *compilation) wholeSecret(name string, status *Status, field string) (map[string][]byte, bool) {
 	data, found := c.Secrets[name]
 	switch {
-	case secretReserved(c.Tenant, name):
+	case SecretReserved(c.Tenant, name):
 		status.fault(ReasonSecretUnavailable, field, "Secret %q belongs to the Tenant or its gateway; name another", name)
 	case !found && c.InCluster:
 		status.fault(ReasonSecretUnavailable, field, "Secret %q is missing or not labelled; create it, then run: kubectl label secret %s -n %s %s=true",

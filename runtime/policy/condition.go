@@ -21,6 +21,8 @@ import (
 // because CEL's own cost tracking is quadratic in the length of a list.
 const conditionBudget = time.Second
 
+const maxConditionLength = 4096
+
 var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(
 		cel.Variable("args", cel.MapType(cel.StringType, cel.DynType)),
@@ -41,6 +43,16 @@ type condition struct {
 	program cel.Program
 	keys    keysRead
 	loops   bool
+}
+
+// CheckCondition says what is wrong with a condition, which may be "" for none.
+func CheckCondition(source string) (err error) {
+	if len(source) > maxConditionLength {
+		return fmt.Errorf("it may have %d characters", maxConditionLength)
+	} else if source != "" {
+		_, err = compileCondition(source)
+	}
+	return err
 }
 
 func compileCondition(source string) (*condition, error) {

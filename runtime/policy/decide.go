@@ -35,13 +35,13 @@ func (c *Caller) tokenAllows(tool *Tool) bool {
 	case accessSignedIn:
 		return !c.Anonymous()
 	default:
-		return covers(c.scopes, tool.Permission)
+		return covers(c.scopes, tool.Permission) && (!c.needsGrant || tool.Access == v1alpha1.AccessGrant)
 	}
 }
 
 // allows is the second half, for a tool that needs a grant.
 func (g *Grant) allows(tool *Tool, now time.Time) bool {
-	return g.active(now) && covers(g.permissions, tool.Permission)
+	return g.active(now) && covers(g.Spec.Permissions, tool.Permission)
 }
 
 // Decision is leave to make a call.
@@ -53,6 +53,8 @@ type Decision struct {
 	Key string
 	// ApprovalTTL is 0 unless a person must approve the call.
 	ApprovalTTL time.Duration
+	// HeldBy names the grants that ask for that approval.
+	HeldBy []string
 }
 
 // Decide finishes what Find began.
@@ -83,13 +85,15 @@ func (call Call) Decide() (d Decision, err error) {
 	if err != nil {
 		return d, err
 	}
-	return Decision{chosen, d.Key, call.approvalTTL(chosen.Owner, known)}, nil
+	d.Grant = chosen
+	d.ApprovalTTL, d.HeldBy = call.approval(chosen.Owner, known)
+	return d, nil
 }
 
-// approvalTTL looks at all of the owner's grants that allow the call, so that picking another is no way around an approval.
-func (call Call) approvalTTL(owner string, known *facts) (shortest time.Duration) {
+// approval looks at all of the owner's grants that allow the call, so that picking another is no way around an approval.
+func (call Call) approval(owner string, known *facts) (shortest time.Duration, heldBy []string) {
 	for grant := range call.Caller.held() {
-		approval := grant.approval
+		approval := grant.Spec.Approval
 		if approval == nil || grant.Owner != owner || !grant.allows(call.Tool, call.Now) ||
 			len(approval.Permissions) > 0 && !covers(approval.Permissions, call.Tool.Permission) {
 			continue
@@ -97,10 +101,10 @@ func (call Call) approvalTTL(owner string, known *facts) (shortest time.Duration
 		// Nor are arguments that its condition can't read.
 		if grant.condition.mayHold(known) {
 			ttl := approval.TTL.Or(time.Hour)
-			shortest = min(cmp.Or(shortest, ttl), ttl)
+			shortest, heldBy = min(cmp.Or(shortest, ttl), ttl), append(heldBy, grant.Name)
 		}
 	}
-	return shortest
+	return shortest, heldBy
 }
 
 // PickGrant returns the grant that a header and a grant_id argument agree on. Either may be absent.

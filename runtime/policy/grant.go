@@ -3,32 +3,53 @@ package policy
 import (
 	"cmp"
 	"iter"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/grantway/grantway/api/v1alpha1"
 )
 
-// Grant is a ToolGrant that is well formed and not revoked.
+// Grant is a ToolGrant, or a grant that an owner issued. Callers hold only those that are well formed and not revoked.
 type Grant struct {
 	Name  string
 	Owner string
 	// ExpiresAt is zero for never.
 	ExpiresAt time.Time
+	// Spec is for reading only. Of an issued grant, it has what the delegation rules leave.
+	Spec   *v1alpha1.ToolGrantSpec
+	Issued bool
+	// Status is as of the compilation.
+	Status *Status
 
 	notBefore   time.Time
-	permissions []v1alpha1.Permission
 	condition   *condition
-	approval    *v1alpha1.Approval
 	cap         *Cap
+	credentials map[string]*Credentials
 }
 
-// Condition is the grant's CEL condition, or "".
-func (g *Grant) Condition() string {
-	if g.condition == nil {
-		return ""
+// Grants returns every grant, in force or not, by name.
+func (s *Snapshot) Grants() []*Grant { return slices.SortedFunc(maps.Values(s.grants), byName) }
+
+// Grant returns the grant of that name, in force or not, or nil.
+func (s *Snapshot) Grant(name string) *Grant { return s.grants[name] }
+
+// State is Active, or the reason why the grant is not.
+func (g *Grant) State(now time.Time) string {
+	switch reason := g.Status.Reason; {
+	case reason != ReasonReady && reason != ReasonNotYetValid:
+		return reason
+	case reached(g.ExpiresAt, now):
+		return ReasonExpired
+	case !g.active(now):
+		return ReasonNotYetValid
+	default:
+		return StateActive
 	}
-	return g.condition.source
 }
+
+// StateActive is the state of a grant that is in force.
+const StateActive = "Active"
 
 func (g *Grant) active(now time.Time) bool {
 	return !now.Before(g.notBefore) && !reached(g.ExpiresAt, now)
@@ -48,7 +69,7 @@ func (c *Caller) held() iter.Seq[*Grant] {
 }
 
 func (c *compilation) compileGrants() {
-	c.grantsBySubject = map[v1alpha1.Subject][]*Grant{}
+	c.snapshot.grants, c.snapshot.grantsBySubject = make(map[string]*Grant, len(c.Grants)), map[v1alpha1.Subject][]*Grant{}
 	resources := c.Grants
 	if len(resources) > MaxGrants {
 		resources = oldestFirst(resources)
@@ -58,14 +79,20 @@ func (c *compilation) compileGrants() {
 		if i >= MaxGrants {
 			status.fault(ReasonTooMany, "metadata.name", "a tenant may have %d grants; delete expired and revoked ones", MaxGrants)
 		}
-		grant := c.compileGrant(resource, status)
-		if len(status.Faults) > 0 || resource.Spec.Revoked {
-			continue
-		}
-		for _, subject := range resource.Spec.Subjects {
-			c.grantsBySubject[subject] = append(c.grantsBySubject[subject], grant)
-		}
+		c.addGrant(resource, status)
 	}
+}
+
+func (c *compilation) addGrant(resource *v1alpha1.ToolGrant, status *Status) *Grant {
+	grant := c.compileGrant(resource, status)
+	c.snapshot.grants[grant.Name] = grant
+	if len(status.Faults) == 0 && !resource.Spec.Revoked {
+		for _, subject := range resource.Spec.Subjects {
+			c.snapshot.grantsBySubject[subject] = append(c.snapshot.grantsBySubject[subject], grant)
+		}
+		grant.credentials = c.resolveCredentials(resource.Spec.Credentials, status)
+	}
+	return grant
 }
 
 func (c *compilation) compileGrant(resource *v1alpha1.ToolGrant, status *Status) *Grant {
@@ -73,13 +100,14 @@ func (c *compilation) compileGrant(resource *v1alpha1.ToolGrant, status *Status)
 	grant := &Grant{
 		Name: resource.Name, Owner: cmp.Or(spec.Owner, c.Tenant.Name),
 		notBefore: c.changesAt(spec.NotBefore), ExpiresAt: c.changesAt(spec.ExpiresAt),
-		permissions: spec.Permissions, approval: spec.Approval,
+		Spec: spec, Status: status,
 	}
 	if spec.Credits != nil {
 		grant.cap = c.newCap(Account{Grant: grant.Name}, &spec.Credits.Credits, spec.Credits.Per)
 	}
 	if spec.Approval != nil {
 		c.warnUnmatched(spec.Approval.Permissions, status, "spec.approval.permissions")
+		c.warnUnknownSubjects(spec.Approval.Approvers, status, "spec.approval.approvers")
 	}
 	status.Owner = grant.Owner
 	if spec.Condition != "" {
@@ -89,7 +117,7 @@ func (c *compilation) compileGrant(resource *v1alpha1.ToolGrant, status *Status)
 			status.fault(ReasonInvalid, "spec.condition", "%v", err)
 		}
 	}
-	c.warnUnknownSubjects(spec.Subjects, status)
+	c.warnUnknownSubjects(spec.Subjects, status, "spec.subjects")
 	c.warnUnmatched(spec.Permissions, status, "spec.permissions")
 
 	switch {

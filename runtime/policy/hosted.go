@@ -46,23 +46,16 @@ func HostedName(server string) string {
 	return fmt.Sprintf("%s%.39s-%x", HostedPrefix, strings.ReplaceAll(server, ".", "-"), sum[:5])
 }
 
-// SourceOf resolves one server as Compile does. It returns nil if a fault keeps the server from being reached.
+// SourceOf resolves one hosted server as Compile does. It returns nil if a fault keeps the server from being reached.
 func (r *Resources) SourceOf(server *v1alpha1.McpServer) *Source {
-	return (&compilation{Compiler: &Compiler{}, Resources: *r}).resolveSource(&server.Spec, &Status{})
+	return (&compilation{Compiler: &Compiler{}, Resources: *r, snapshot: &Snapshot{}}).resolveSource(&server.Spec, &Status{})
 }
 
 func (c *compilation) resolveHosted(spec *v1alpha1.McpServerSpec, status *Status) *Hosted {
 	if spec.Hosted == nil {
 		return nil
 	}
-	hosted := &Hosted{HostedSource: spec.Hosted}
-	for i, env := range hosted.Env {
-		variable := Variable{Name: env.Name, Value: env.Value, Secret: env.ValueFrom != nil}
-		if variable.Secret {
-			variable.Value, _ = c.secret(&env.ValueFrom.SecretKeyRef, status, fmt.Sprintf("spec.hosted.env[%d].valueFrom.secretKeyRef", i))
-		}
-		hosted.Variables = append(hosted.Variables, variable)
-	}
+	hosted := &Hosted{HostedSource: spec.Hosted, Variables: c.resolveEnv(spec.Hosted.Env, status, "spec.hosted.env")}
 	if c.InCluster {
 		hosted.Namespace = c.Tenant.TargetNamespace()
 		c.checkPod(spec.Hosted, status)
@@ -74,6 +67,17 @@ func (c *compilation) resolveHosted(spec *v1alpha1.McpServerSpec, status *Status
 		status.warn(field, "only a cluster can enforce this, so without one the server is not started")
 	}
 	return hosted
+}
+
+func (c *compilation) resolveEnv(specs []v1alpha1.EnvVar, status *Status, list string) (variables []Variable) {
+	for i, env := range specs {
+		variable := Variable{Name: string(env.Name), Value: env.Value, Secret: env.ValueFrom != nil}
+		if variable.Secret {
+			variable.Value, _ = c.secret(&env.ValueFrom.SecretKeyRef, status, fmt.Sprintf("%s[%d].valueFrom.secretKeyRef", list, i))
+		}
+		variables = append(variables, variable)
+	}
+	return variables
 }
 
 func (c *compilation) checkPod(hosted *v1alpha1.HostedSource, status *Status) {
@@ -123,11 +127,6 @@ func (h *Hosted) withDefaults(sessions v1alpha1.Sessions) v1alpha1.Sessions {
 func hostedSecretNames(hosted *v1alpha1.HostedSource) (names []string) {
 	if hosted == nil {
 		return nil
-	}
-	for _, env := range hosted.Env {
-		if env.ValueFrom != nil {
-			names = append(names, env.ValueFrom.SecretKeyRef.Name)
-		}
 	}
 	for _, mount := range hosted.Mounts {
 		if mount.Secret != nil {

@@ -24,12 +24,42 @@ func covers(patterns []v1alpha1.Permission, permission string) bool {
 	return false
 }
 
+// Within reports whether all that a pattern matches is matched by one of some others.
+func Within(pattern v1alpha1.Permission, others []v1alpha1.Permission) bool {
+	return covers(others, string(pattern))
+}
+
+// intersect returns patterns that match just what both lists do.
+func intersect(a, b []v1alpha1.Permission) (both []v1alpha1.Permission) {
+	for _, pattern := range slices.Concat(a, b) {
+		if Within(pattern, a) && Within(pattern, b) && !Within(pattern, both) {
+			both = append(both, pattern)
+		}
+	}
+	return both
+}
+
+// Tools returns the tools that anybody can be shown, by name. The caller must not change the list.
+func (s *Snapshot) Tools() []*Tool { return s.sorted }
+
+// Grantable returns the permissions that some patterns match, of all that exists and needs a grant, sorted.
+func (s *Snapshot) Grantable(patterns []v1alpha1.Permission) (permissions []string) {
+	for _, pattern := range patterns {
+		at, _ := slices.BinarySearch(s.grantable, strings.TrimSuffix(string(pattern), "*"))
+		for ; at < len(s.grantable) && matches(string(pattern), s.grantable[at]); at++ {
+			permissions = append(permissions, s.grantable[at])
+		}
+	}
+	slices.Sort(permissions)
+	return slices.Compact(permissions)
+}
+
 // warnUnmatched points out the patterns that would silently allow, or limit, nothing.
 func (c *compilation) warnUnmatched(patterns []v1alpha1.Permission, status *Status, field string) {
 	for i, pattern := range patterns {
 		prefix := strings.TrimSuffix(string(pattern), "*")
 		at, _ := slices.BinarySearch(c.permissions, prefix)
-		if at < len(c.permissions) && matches(string(pattern), c.permissions[at]) || c.mayMatchUnknownTool(string(pattern)) {
+		if at < len(c.permissions) && matches(string(pattern), c.permissions[at]) || c.mayMatchUnknownTool(string(pattern)) || pattern == v1alpha1.OwnerScope {
 			continue
 		}
 		hint := ""

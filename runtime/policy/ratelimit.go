@@ -38,18 +38,19 @@ type rateLimit struct {
 	windows     []Counter // with only Window and Count set, shortest first
 }
 
-// anonymousLimit is built in. Its name has a colon, so that no resource can share its counter.
-var anonymousLimit = &rateLimit{
-	name:    "builtin:anonymous",
-	per:     v1alpha1.PerIP,
-	windows: []Counter{{CounterKey{Window: time.Minute}, 120}},
-}
+// The built-in limits. Their names have a colon, so that no resource can share their counters.
+var (
+	anonymousLimit = &rateLimit{name: "builtin:anonymous", per: v1alpha1.PerIP, windows: []Counter{{CounterKey{Window: time.Minute}, 120}}}
+	registerLimit  = &rateLimit{name: "builtin:register", per: v1alpha1.PerIP, windows: []Counter{{CounterKey{Window: time.Hour}, 5}}}
+	runLimit       = &rateLimit{name: "builtin:run", per: v1alpha1.PerCaller, windows: []Counter{{CounterKey{Window: time.Minute}, 5}}}
+)
 
 // Usage is a request as rate limits see it.
 type Usage struct {
-	Caller  *Caller
-	Address netip.Addr
-	// Tool is nil for a list, and Grant for anything that runs under none.
+	Operation v1alpha1.Operation
+	Caller    *Caller
+	Address   netip.Addr
+	// Tool is set for a call, and Grant for one that runs under a grant.
 	Tool  *Tool
 	Grant *Grant
 }
@@ -57,24 +58,43 @@ type Usage struct {
 // AppendCounters appends every counter that the request counts against.
 // All requests get them in one order, in which they can be locked.
 func (u Usage) AppendCounters(counters []Counter) []Counter {
-	builtin := u.Caller.Anonymous()
+	builtin := u.builtinLimit()
 	for _, limit := range u.Caller.rateLimits {
-		if limit.appliesTo(u.Tool) {
-			counters = limit.appendCounters(counters, u)
-			builtin = builtin && !limit.onlyAnonymous()
+		if limit.appliesTo(u) {
+			if counters = limit.appendCounters(counters, u); limit.replaces(builtin) {
+				builtin = nil
+			}
 		}
 	}
-	if builtin {
-		counters = anonymousLimit.appendCounters(counters, u)
+	if builtin != nil {
+		counters = builtin.appendCounters(counters, u)
 	}
 	return counters
 }
 
-func (l *rateLimit) appliesTo(tool *Tool) bool {
-	if tool == nil {
-		return slices.Contains(l.operations, v1alpha1.OperationList)
+func (u Usage) builtinLimit() *rateLimit {
+	switch {
+	case u.Operation == v1alpha1.OperationRegister:
+		return registerLimit
+	case u.Operation == v1alpha1.OperationRun:
+		return runLimit
+	case u.Caller.Anonymous():
+		return anonymousLimit
+	default:
+		return nil
 	}
-	return slices.Contains(l.operations, v1alpha1.OperationCall) && (len(l.permissions) == 0 || covers(l.permissions, tool.Permission))
+}
+
+func (l *rateLimit) appliesTo(u Usage) bool {
+	return slices.Contains(l.operations, u.Operation) && (u.Tool == nil || len(l.permissions) == 0 || covers(l.permissions, u.Tool.Permission))
+}
+
+// replaces reports whether a policy that applies to a request is aimed at its built-in limit alone.
+func (l *rateLimit) replaces(builtin *rateLimit) bool {
+	if builtin == anonymousLimit {
+		return l.onlyAnonymous()
+	}
+	return len(l.operations) == 1
 }
 
 func (l *rateLimit) onlyAnonymous() bool {
@@ -123,21 +143,21 @@ func (c *compilation) compileRateLimits() {
 			summary = append(summary, fmt.Sprintf("%d/%s", window.Count, window.Window))
 		}
 		slices.SortFunc(limit.windows, func(a, b Counter) int { return cmp.Compare(a.Window, b.Window) })
-		c.rateLimits = append(c.rateLimits, limit)
+		c.snapshot.rateLimits = append(c.snapshot.rateLimits, limit)
 
 		status := c.newStatus(v1alpha1.KindRateLimitPolicy, resource.Name)
 		status.Limits = strings.Join(summary, ", ")
-		c.warnUnknownSubjects(spec.Subjects, status)
+		c.warnUnknownSubjects(spec.Subjects, status, "spec.subjects")
 		c.warnUnmatched(spec.Permissions, status, "spec.permissions")
 		status.conclude(ReasonReady, "The limits are in force.")
 	}
-	slices.SortFunc(c.rateLimits, func(a, b *rateLimit) int { return strings.Compare(a.name, b.name) })
+	slices.SortFunc(c.snapshot.rateLimits, func(a, b *rateLimit) int { return strings.Compare(a.name, b.name) })
 }
 
-func (c *compilation) rateLimitsFor(subjects []v1alpha1.Subject) []*rateLimit {
+func (s *Snapshot) rateLimitsFor(subjects []v1alpha1.Subject) []*rateLimit {
 	var limits []*rateLimit
-	for _, limit := range c.rateLimits {
-		if len(limit.subjects) == 0 || slices.ContainsFunc(limit.subjects, func(s v1alpha1.Subject) bool { return slices.Contains(subjects, s) }) {
+	for _, limit := range s.rateLimits {
+		if len(limit.subjects) == 0 || selects(limit.subjects, subjects) {
 			limits = append(limits, limit)
 		}
 	}

@@ -25,6 +25,8 @@ const (
 	ReasonRevoked     = "Revoked"
 	ReasonExpired     = "Expired"
 	ReasonNotYetValid = "NotYetValid"
+	// ReasonNotDelegated is for an issued grant that the delegation rules have emptied.
+	ReasonNotDelegated = "NotDelegated"
 )
 
 // maxListed bounds each list in a status, which must fit in its object.

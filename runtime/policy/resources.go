@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -15,11 +16,14 @@ import (
 // the schema. The compiler only reads it, so it may share objects with a cache.
 type Resources struct {
 	// Tenant is required, with any cluster-wide defaults applied.
-	Tenant  *v1alpha1.Tenant
-	Servers []*v1alpha1.McpServer
-	Agents  []*v1alpha1.Agent
-	Grants  []*v1alpha1.ToolGrant
-	Limits  []*v1alpha1.RateLimitPolicy
+	Tenant   *v1alpha1.Tenant
+	Servers  []*v1alpha1.McpServer
+	Agents   []*v1alpha1.Agent
+	Grants   []*v1alpha1.ToolGrant
+	Limits   []*v1alpha1.RateLimitPolicy
+	Profiles []*v1alpha1.ModelProfile
+	// Issued is empty but in a running gateway.
+	Issued Issued
 
 	// Secrets holds, by name, the data of the Secrets that resources may name.
 	// In a cluster, those are the ones for which SecretAllowed holds.
@@ -48,14 +52,40 @@ func (r *Resources) SecretNames() []string {
 			names = append(names, ref.Name)
 		}
 	}
-	for _, server := range r.Servers {
-		names = append(names, hostedSecretNames(server.Spec.Hosted)...)
-		for _, header := range server.Spec.Headers {
+	addValue := func(value *v1alpha1.SecretValue) {
+		if value != nil {
+			add(&value.SecretKeyRef)
+		}
+	}
+	addAll := func(headers []v1alpha1.Header, variables []v1alpha1.EnvVar) {
+		for _, header := range headers {
 			add(header.SecretKeyRef)
 		}
-		if sql := server.Spec.SQL; sql != nil && sql.Database != nil {
-			add(&sql.Database.SecretKeyRef)
+		for _, variable := range variables {
+			addValue(variable.ValueFrom)
 		}
+	}
+	if name := dashboardSecret(r.Tenant); name != "" {
+		names = append(names, name)
+	}
+	for _, server := range r.Servers {
+		spec := &server.Spec
+		names = append(names, hostedSecretNames(spec.Hosted)...)
+		addAll(spec.Headers, cmp.Or(spec.Hosted, &v1alpha1.HostedSource{}).Env)
+		if spec.SQL != nil && spec.SQL.Database != nil {
+			add(&spec.SQL.Database.SecretKeyRef)
+		}
+		if spec.OAuth != nil {
+			addValue(&cmp.Or(spec.OAuth.TokenExchange, spec.OAuth.ClientCredentials).ClientSecret)
+		}
+	}
+	for _, grant := range r.Grants {
+		for _, own := range grant.Spec.Credentials {
+			addAll(own.Headers, own.Env)
+		}
+	}
+	for _, profile := range r.Profiles {
+		addValue(profile.Spec.APIKey)
 	}
 	for _, agent := range r.Agents {
 		for _, token := range agent.Spec.Tokens {
@@ -66,15 +96,23 @@ func (r *Resources) SecretNames() []string {
 	return slices.Compact(names)
 }
 
-// SecretAllowed reports whether a tenant's resources may name a Secret of its namespace.
+// SecretAllowed reports whether a tenant's gateway may read a Secret of its namespace.
 func SecretAllowed(tenant *v1alpha1.Tenant, name string, labels map[string]string) bool {
-	return labels[v1alpha1.AllowLabel] == "true" && !secretReserved(tenant, name)
+	return labels[v1alpha1.AllowLabel] == "true" && !SecretReserved(tenant, name) || name == dashboardSecret(tenant)
 }
 
-// secretReserved reports whether a Secret is the gateway's or a bridge's own, or one that the Tenant names.
-func secretReserved(tenant *v1alpha1.Tenant, name string) bool {
+// dashboardSecret is the one Secret of the Tenant's that its gateway watches, or "".
+func dashboardSecret(tenant *v1alpha1.Tenant) string {
+	if tenant == nil || tenant.Spec.Dashboard == nil || tenant.Spec.Dashboard.ClientSecret == nil {
+		return ""
+	}
+	return tenant.Spec.Dashboard.ClientSecret.SecretKeyRef.Name
+}
+
+// SecretReserved reports whether a Secret is the gateway's or a bridge's own, or one that the Tenant names.
+func SecretReserved(tenant *v1alpha1.Tenant, name string) bool {
 	route, database := tenant.Spec.Route, tenant.Spec.Database
-	return name == v1alpha1.AdminSecretName || strings.HasPrefix(name, HostedPrefix) ||
+	return name == v1alpha1.AdminSecretName || name == v1alpha1.KeySecretName || name == dashboardSecret(tenant) || strings.HasPrefix(name, HostedPrefix) ||
 		database != nil && database.SecretKeyRef.Name == name ||
 		route != nil && route.Ingress != nil && route.Ingress.TLSSecretName == name
 }

@@ -15,6 +15,7 @@ type Server struct {
 	Generation int64
 	// Source is nil if a fault keeps the server from being reached.
 	Source *Source
+	Status *Status
 }
 
 func (c *compilation) compileServers() {
@@ -28,6 +29,7 @@ func (c *compilation) compileServers() {
 	}
 	slices.SortFunc(s.sorted, toolsByName)
 	slices.Sort(c.permissions)
+	slices.Sort(s.grantable)
 	c.sortItems()
 	c.indexTools()
 }
@@ -36,6 +38,9 @@ func (c *compilation) compileServers() {
 func (c *compilation) offer(tool *Tool) {
 	c.snapshot.hasPublic = c.snapshot.hasPublic || tool.Access == v1alpha1.AccessPublic
 	c.permissions = append(c.permissions, tool.Permission)
+	if tool.Access == v1alpha1.AccessGrant {
+		c.snapshot.grantable = append(c.snapshot.grantable, tool.Permission)
+	}
 }
 
 // offerTool puts a tool in the lists of those who may call it.
@@ -46,8 +51,9 @@ func (c *compilation) offerTool(tool *Tool) {
 
 func (c *compilation) compileServer(resource *v1alpha1.McpServer) {
 	status := c.newStatus(v1alpha1.KindMcpServer, resource.Name)
-	server := &Server{Name: resource.Name, Generation: resource.Generation, Source: c.resolveSource(&resource.Spec, status)}
+	server := &Server{Name: resource.Name, Generation: resource.Generation, Status: status, Source: c.resolveSource(&resource.Spec, status)}
 	c.snapshot.Servers = append(c.snapshot.Servers, server)
+	c.addSlots(resource, status)
 
 	listing := c.catalog[resource.Name]
 	status.Revision = listing.Revision

@@ -30,20 +30,30 @@ type Settings struct {
 	MaxStaleness   time.Duration
 	AuditRetention time.Duration
 	Egress         *egress.Policy
+
+	// Issuers have their defaults filled in. One with a fault is left out.
+	Issuers         []v1alpha1.Issuer
+	AllowQueryToken bool
+	// Dashboard and Registration are nil when they are off.
+	Dashboard    *Dashboard
+	Registration *Registration
+	// MaxGrantDuration is the longest that an issued grant lasts, and 0 without delegation.
+	MaxGrantDuration time.Duration
 }
 
 func (c *compilation) compileTenant() {
 	spec := c.Tenant.Spec
 	settings := Settings{
-		Tenant:         c.Tenant.Name,
-		URL:            strings.TrimSuffix(spec.URL, "/"),
-		Instructions:   spec.Instructions,
-		MaxBatchCalls:  1,
-		Streaming:      spec.MCP.Streaming == nil || *spec.MCP.Streaming,
-		MCPPaths:       append([]string{"/mcp"}, spec.MCP.Aliases...),
-		MaxStaleness:   spec.MaxStaleness.Or(time.Hour),
-		AuditRetention: spec.Audit.Retention.Or(720 * time.Hour),
-		Egress:         c.egressPolicy(),
+		Tenant:          c.Tenant.Name,
+		URL:             strings.TrimSuffix(spec.URL, "/"),
+		Instructions:    spec.Instructions,
+		MaxBatchCalls:   1,
+		Streaming:       spec.MCP.Streaming == nil || *spec.MCP.Streaming,
+		MCPPaths:        append([]string{"/mcp"}, spec.MCP.Aliases...),
+		MaxStaleness:    spec.MaxStaleness.Or(time.Hour),
+		AuditRetention:  spec.Audit.Retention.Or(720 * time.Hour),
+		AllowQueryToken: spec.AllowQueryToken != nil && *spec.AllowQueryToken,
+		Egress:          c.egressPolicy(),
 	}
 	if parsed, err := url.Parse(settings.URL); err == nil {
 		settings.Host = parsed.Hostname()
@@ -67,6 +77,9 @@ func (c *compilation) compileTenant() {
 	if !c.InCluster && spec.Database != nil {
 		status.warn("spec.database", "it applies only in a cluster; here, use serve --database")
 	}
+	c.compileIssuers(status)
+	c.compileDashboard(status)
+	c.compileDelegation(status)
 	status.conclude(ReasonReady, "The settings are in force.")
 }
 

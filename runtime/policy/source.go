@@ -15,8 +15,10 @@ type Source struct {
 	Hosted  *Hosted
 	OpenAPI *OpenAPI
 	SQL     *SQL
+	Model   *Model
 
 	Headers  []Header
+	OAuth    *OAuth
 	CABundle string
 	Sessions v1alpha1.Sessions
 }
@@ -30,14 +32,25 @@ func (h Header) String() string { return h.Name + ": [hidden]" }
 func (c *compilation) resolveSource(spec *v1alpha1.McpServerSpec, status *Status) *Source {
 	source := &Source{
 		Remote: spec.Remote, Hosted: c.resolveHosted(spec, status), OpenAPI: c.resolveOpenAPI(spec, status), SQL: c.resolveSQL(spec, status),
+		Model: c.resolveModel(spec.Model, status), Headers: c.resolveHeaders(spec.Headers, status, "spec.headers"), OAuth: c.resolveOAuth(spec.OAuth, status),
 		CABundle: spec.CABundle,
 	}
 	if spec.Sessions != nil {
 		source.Sessions = *spec.Sessions
 	}
 	source.Sessions = source.Hosted.withDefaults(source.Sessions)
-	for i, header := range spec.Headers {
-		field := fmt.Sprintf("spec.headers[%d]", i)
+	if spec.CABundle != "" && !x509.NewCertPool().AppendCertsFromPEM([]byte(spec.CABundle)) {
+		status.fault(ReasonInvalid, "spec.caBundle", "it holds no PEM certificate")
+	}
+	if len(status.Faults) > 0 {
+		return nil
+	}
+	return source
+}
+
+func (c *compilation) resolveHeaders(specs []v1alpha1.Header, status *Status, list string) (headers []Header) {
+	for i, header := range specs {
+		field := fmt.Sprintf("%s[%d]", list, i)
 		value := header.Value
 		if header.SecretKeyRef != nil {
 			value, _ = c.secret(header.SecretKeyRef, status, field+".secretKeyRef")
@@ -46,13 +59,7 @@ func (c *compilation) resolveSource(spec *v1alpha1.McpServerSpec, status *Status
 		if !httpguts.ValidHeaderFieldValue(value) {
 			status.fault(ReasonInvalid, field, "the value has a line break or another control character")
 		}
-		source.Headers = append(source.Headers, Header{header.Name, value})
+		headers = append(headers, Header{string(header.Name), value})
 	}
-	if spec.CABundle != "" && !x509.NewCertPool().AppendCertsFromPEM([]byte(spec.CABundle)) {
-		status.fault(ReasonInvalid, "spec.caBundle", "it holds no PEM certificate")
-	}
-	if len(status.Faults) > 0 {
-		return nil
-	}
-	return source
+	return headers
 }

@@ -18,7 +18,7 @@ const (
 	approvalDenied   = "denied"
 	approvalUsed     = "used"
 
-	approvalColumns = `id, fingerprint, state, time, ends_at, caller, owner, grant_name, tool, arguments`
+	approvalColumns = `id, fingerprint, state, time, ends_at, caller, owner, grant_name, tool, arguments, held_by`
 )
 
 // ApprovalRequest is a call's need for a person's consent.
@@ -27,6 +27,7 @@ type ApprovalRequest struct {
 	Fingerprint string
 	Arguments   []byte
 	TTL         time.Duration
+	HeldBy      []string
 }
 
 // Approval is a call that awaits, or has had, a decision.
@@ -41,10 +42,12 @@ type Approval struct {
 	Grant     string          `json:"grant"`
 	Tool      string          `json:"tool"`
 	Arguments json.RawMessage `json:"arguments"`
+	// HeldBy names the grants that asked for it.
+	HeldBy []string `json:"-"`
 }
 
 func (a *Approval) fields() []any {
-	return []any{&a.ID, new(string), &a.State, micros{&a.Time}, micros{&a.ExpiresAt}, &a.Caller, &a.Owner, &a.Grant, &a.Tool, (*[]byte)(&a.Arguments)}
+	return []any{&a.ID, new(string), &a.State, micros{&a.Time}, micros{&a.ExpiresAt}, &a.Caller, &a.Owner, &a.Grant, &a.Tool, (*[]byte)(&a.Arguments), asJSON{&a.HeldBy}}
 }
 
 // findApproval rules Admitted if the call has been approved. If nobody has been asked, it asks.
@@ -63,7 +66,7 @@ func (t *tx) findApproval(a *Admission) Verdict {
 	}
 	id = strings.ToLower(rand.Text()[:12])
 	t.exec(insertInto("approvals", approvalColumns),
-		id, a.Approval.Fingerprint, approvalPending, now, t.now.Add(a.Approval.TTL).UnixMicro(), r.Caller, r.Owner, r.Grant, r.Tool, a.Approval.Arguments)
+		id, a.Approval.Fingerprint, approvalPending, now, t.now.Add(a.Approval.TTL).UnixMicro(), r.Caller, r.Owner, r.Grant, r.Tool, a.Approval.Arguments, asJSON{a.Approval.HeldBy})
 	return Verdict{ID: id, Ruling: ApprovalPending}
 }
 

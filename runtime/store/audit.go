@@ -9,7 +9,7 @@ import (
 	"github.com/grantway/grantway/runtime/audit"
 )
 
-const auditColumns = `time, request_id, caller, token, owner, grant_name, server, tool, via, outcome, duration_us, credits, count`
+const auditColumns = `time, request_id, caller, token, owner, grant_name, server, tool, via, outcome, duration_us, credits, count, conversation`
 
 var saveRecord = insertInto("audit", auditColumns)
 
@@ -24,10 +24,11 @@ func (t *tx) writeAudit() {
 		r := &t.records[i]
 		rows[i] = []any{
 			r.Time.UnixMicro(), r.RequestID, r.Caller, r.Token, r.Owner, r.Grant, r.Server, r.Tool, r.Via, r.Outcome,
-			int64(math.Round(r.DurationMS * 1000)), r.Credits, r.Count,
+			int64(math.Round(r.DurationMS * 1000)), r.Credits, r.Count, r.Conversation,
 		}
 	}
 	t.each(saveRecord, rows, nil)
+	t.each(saveLastUse, lastUseRows(t.records), nil)
 	t.each(addUsage, usageRows(t.records), nil)
 }
 
@@ -47,7 +48,7 @@ func (s *Store) Audit(ctx context.Context, filter audit.Filter) ([]audit.Record,
 		duration int64
 	}
 	rows, err := collect(ctx, s.reader, func(r *row) []any {
-		return []any{micros{&r.Time}, &r.RequestID, &r.Caller, &r.Token, &r.Owner, &r.Grant, &r.Server, &r.Tool, &r.Via, &r.Outcome, &r.duration, &r.Credits, &r.Count}
+		return []any{micros{&r.Time}, &r.RequestID, &r.Caller, &r.Token, &r.Owner, &r.Grant, &r.Server, &r.Tool, &r.Via, &r.Outcome, &r.duration, &r.Credits, &r.Count, &r.Conversation}
 	}, fmt.Sprintf(`SELECT %s FROM audit WHERE %s ORDER BY id DESC LIMIT %d`, auditColumns, where, filter.Size()), args...)
 
 	records := make([]audit.Record, 0, len(rows))

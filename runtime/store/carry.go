@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -25,7 +26,13 @@ var carried = []struct{ table, columns, order string }{
 	{table: "ledger", columns: entryColumns + ", result"},
 	{table: "balances", columns: balanceColumns},
 	{table: "approvals", columns: approvalColumns},
+	{table: "owners", columns: ownerColumns},
+	{table: "issued_grants", columns: grantColumns},
+	{table: "issued_agents", columns: agentColumns},
+	{table: "last_uses", columns: "grant_name, owner, time"},
 }
+
+var booleans = []string{"refunded", "gone", "revoked", "disabled"}
 
 // carryOver copies a folder's SQLite store into s, once, and marks it as moved. It holds both locks, so a
 // gateway that is still using the old store can add nothing that is left behind. A crash at any point is safe.
@@ -89,7 +96,7 @@ func copyTables(from, to *tx) {
 			for i, value := range values {
 				if blob, ok := value.([]byte); ok {
 					size += len(blob)
-				} else if columns[i] == "refunded" || columns[i] == "gone" { // SQLite has no booleans
+				} else if slices.Contains(booleans, columns[i]) { // SQLite has no booleans
 					values[i] = value != int64(0) && value != false
 				}
 			}

@@ -20,7 +20,7 @@ const (
 	stateUnknown = "unknown"
 )
 
-const entryColumns = `id, time, request_id, caller, token, owner, grant_name, server, tool, via, credits, ` +
+const entryColumns = `id, time, request_id, caller, token, owner, grant_name, server, tool, via, conversation, credits, ` +
 	`approval, fingerprint, state, round, refunded, deadline, call_key, stored`
 
 var saveEntry = insertInto("ledger", entryColumns+", result") + ` ON CONFLICT (id) DO UPDATE SET
@@ -45,7 +45,7 @@ type entry struct {
 
 func (e *entry) fields() []any {
 	return []any{
-		&e.id, micros{&e.Time}, &e.RequestID, &e.Caller, &e.Token, &e.Owner, &e.Grant, &e.Server, &e.Tool, &e.Via, &e.Credits,
+		&e.id, micros{&e.Time}, &e.RequestID, &e.Caller, &e.Token, &e.Owner, &e.Grant, &e.Server, &e.Tool, &e.Via, &e.Conversation, &e.Credits,
 		&e.approval, &e.fingerprint, &e.state, &e.round, &e.refunded, micros{&e.deadline}, &e.key, &e.stored,
 	}
 }
@@ -111,7 +111,7 @@ func (t *tx) writeEntries() {
 			deleted = append(deleted, []any{e.id})
 		} else if e.changed {
 			saved = append(saved, []any{
-				e.id, e.Time.UnixMicro(), e.RequestID, e.Caller, e.Token, e.Owner, e.Grant, e.Server, e.Tool, e.Via, e.Credits,
+				e.id, e.Time.UnixMicro(), e.RequestID, e.Caller, e.Token, e.Owner, e.Grant, e.Server, e.Tool, e.Via, e.Conversation, e.Credits,
 				e.approval, e.fingerprint, e.state, e.round, e.refunded, e.deadline.UnixMicro(), e.key, e.stored, e.result,
 			})
 		}

@@ -19,6 +19,8 @@ func (s *Store) Prune(ctx context.Context, retention time.Duration) error {
 		for _, table := range []string{"counters", "approvals", "sessions"} {
 			t.exec(`DELETE FROM `+table+` WHERE ends_at <= $1`, t.now.UnixMicro())
 		}
+		t.pruneIssued(retention)
+		t.exec(`DELETE FROM last_uses WHERE time < $1`, t.now.AddDate(0, 0, -usageDays).UnixMicro())
 		t.exec(`DELETE FROM usage WHERE day < $1`, dayOf(t.now)-usageDays)
 	})
 	for more := true; more && err == nil; {

@@ -8,7 +8,9 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -166,4 +168,17 @@ func (m micros) Scan(value any) error {
 	}
 	*m.Time = time.UnixMicro(count).UTC()
 	return nil
+}
+
+// asJSON keeps a value in a column of text.
+type asJSON struct{ value any }
+
+func (j asJSON) Value() (driver.Value, error) {
+	text, err := json.Marshal(j.value)
+	return string(text), err
+}
+
+func (j asJSON) Scan(value any) error {
+	text, _ := value.(string)
+	return json.Unmarshal([]byte(text), j.value)
 }

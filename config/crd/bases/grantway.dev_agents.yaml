@@ -143,6 +143,24 @@ spec:
                       - key
                       - name
                       type: object
+                    serviceAccount:
+                      description: ServiceAccount accepts that account's projected
+                        tokens, if their audience is the tenant's URL.
+                      properties:
+                        name:
+                          description: Name is the ServiceAccount's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        namespace:
+                          description: Namespace is the ServiceAccount's namespace.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      type: object
                     sha256:
                       description: SHA256 is the hash of the token's text, as 64 hex
                         digits.
@@ -156,8 +174,9 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: set exactly one of sha256 and secretKeyRef
-                    rule: has(self.sha256) != has(self.secretKeyRef)
+                  - message: set exactly one of sha256, secretKeyRef and serviceAccount
+                    rule: '[has(self.sha256), has(self.secretKeyRef), has(self.serviceAccount)].exists_one(set,
+                      set)'
                 maxItems: 64
                 type: array
                 x-kubernetes-list-map-keys:

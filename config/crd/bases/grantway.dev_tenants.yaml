@@ -64,6 +64,39 @@ spec:
               TenantSpec describes a tenant's gateway. A field that is left out takes its
               value from the chart's `tenantDefaults`, and then from the default given here.
             properties:
+              agentRun:
+                description: 'AgentRun switches the agent loop on. Default: off.'
+                properties:
+                  maxRounds:
+                    description: 'MaxRounds caps a run''s model calls. Default: 8.'
+                    format: int32
+                    maximum: 100
+                    minimum: 1
+                    type: integer
+                  profile:
+                    description: Profile is the ModelProfile of a run that names none.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  tokenBudget:
+                    description: 'TokenBudget caps the tokens, in and out, of a run''s
+                      own model calls. Default: 200000.'
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  treeTokenBudget:
+                    description: 'TreeTokenBudget caps those, together with the tokens
+                      of every model call that its tools make. Default: twice `tokenBudget`.'
+                    format: int64
+                    minimum: 1
+                    type: integer
+                required:
+                - profile
+                type: object
+              allowQueryToken:
+                description: 'AllowQueryToken accepts a token as `?token=`, where
+                  proxies may log it. Default: false.'
+                type: boolean
               allowedOrigins:
                 description: AllowedOrigins are the browser origins that may call,
                   beside the tenant's own.
@@ -128,6 +161,59 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: set
+              dashboard:
+                description: Dashboard lets people sign in at an issuer. Without it,
+                  admins sign in by `grantway dashboard`.
+                properties:
+                  adminGroups:
+                    description: AdminGroups are the groups, written `<issuer>/<group>`,
+                      whose members are the tenant's admins.
+                    items:
+                      maxLength: 512
+                      pattern: ^[-a-z0-9]+/.+$
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: set
+                  clientID:
+                    description: ClientID is the dashboard's client there. Its redirect
+                      URI is `<url>/dashboard/callback`.
+                    maxLength: 2048
+                    minLength: 1
+                    type: string
+                  clientSecret:
+                    description: ClientSecret is left out for a public client. Its
+                      Secret needs no label, and is refused to every other resource.
+                    properties:
+                      secretKeyRef:
+                        description: SecretKeyRef names the value.
+                        properties:
+                          key:
+                            description: Key is the key within the Secret. White space
+                              around its value is ignored.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    required:
+                    - secretKeyRef
+                    type: object
+                  issuer:
+                    description: Issuer is the name of one of `issuers`.
+                    maxLength: 63
+                    type: string
+                required:
+                - clientID
+                - issuer
+                type: object
               database:
                 description: |-
                   Database keeps the store in PostgreSQL. Its Secret is in the tenant's namespace, needs no label, and
@@ -154,6 +240,60 @@ spec:
                 required:
                 - secretKeyRef
                 type: object
+              delegation:
+                description: 'Delegation says what signed-in people may grant. Default:
+                  nothing.'
+                properties:
+                  maxDuration:
+                    description: 'MaxDuration is the longest that such a grant lasts.
+                      Default: 720h.'
+                    maxLength: 32
+                    pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a positive duration, such as 90s, 10m or 24h
+                      rule: duration(self) > duration('0s')
+                  rules:
+                    description: Rules add up.
+                    items:
+                      description: DelegationRule lets the members of some groups
+                        grant some permissions.
+                      properties:
+                        groups:
+                          description: Groups are written `<issuer>/<group>`, or `<issuer>/*`
+                            for all of an issuer's users.
+                          items:
+                            maxLength: 512
+                            pattern: ^[-a-z0-9]+/.+$
+                            type: string
+                          maxItems: 64
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: set
+                        permissions:
+                          description: Permissions are the most that they may grant.
+                          items:
+                            description: |-
+                              Permission names what a tool needs, by default `<server>:<the tool's own name>`.
+                              A trailing `*` matches any rest.
+                            maxLength: 512
+                            minLength: 1
+                            pattern: ^[^*\x00-\x1f\x7f]*\*?$
+                            type: string
+                          maxItems: 1000
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - groups
+                      - permissions
+                      type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - rules
+                type: object
               egress:
                 description: Egress opens addresses that the gateway otherwise refuses
                   to dial.
@@ -177,6 +317,95 @@ spec:
                   connects.
                 maxLength: 32768
                 type: string
+              issuers:
+                description: Issuers are the OpenID Connect providers whose tokens
+                  are accepted.
+                items:
+                  description: Issuer is an OpenID Connect provider whose JWTs the
+                    gateway accepts. Their holders are written `user:<name>/<id>`.
+                  properties:
+                    audiences:
+                      description: 'Audiences are those of which a token must name
+                        one. Default: the tenant''s URL, and its MCP endpoint''s.'
+                      items:
+                        maxLength: 2048
+                        minLength: 1
+                        type: string
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-type: set
+                    caBundle:
+                      description: 'CABundle holds the PEM certificates that the issuer''s
+                        must chain to. Default: the system''s.'
+                      maxLength: 262144
+                      type: string
+                    clientID:
+                      description: ClientID is the public client that MCP clients
+                        sign in as, where the issuer does not let them register.
+                      maxLength: 2048
+                      type: string
+                    groupsClaim:
+                      description: 'GroupsClaim holds the user''s groups, which are
+                        written `<name>/<group>`. Default: `groups`.'
+                      maxLength: 253
+                      type: string
+                    impliedScopes:
+                      description: ImpliedScopes are added to every token's scopes.
+                      items:
+                        description: |-
+                          Permission names what a tool needs, by default `<server>:<the tool's own name>`.
+                          A trailing `*` matches any rest.
+                        maxLength: 512
+                        minLength: 1
+                        pattern: ^[^*\x00-\x1f\x7f]*\*?$
+                        type: string
+                      maxItems: 1000
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    name:
+                      description: Name is the issuer's part in the names of its users
+                        and groups.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    requestScopes:
+                      description: RequestScopes are what clients are told to ask
+                        the issuer for.
+                      items:
+                        maxLength: 512
+                        pattern: ^[!#-\[\]-~]+$
+                        type: string
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-type: set
+                    scopesClaim:
+                      description: 'ScopesClaim holds the token''s scopes. Default:
+                        `scope`, or else `scp`.'
+                      maxLength: 253
+                      type: string
+                    url:
+                      description: URL is the tokens' `iss` claim, to the letter.
+                        It must be https, unless it is on loopback.
+                      maxLength: 2048
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an https URL without a user, query or fragment;
+                          plain http is for localhost only
+                        rule: self.matches('^(https://[^/?#@ ]+|http://(localhost|127[.]0[.]0[.]1)(:[0-9]+)?)(/[^?#
+                          ]*)?$')
+                    userClaim:
+                      description: 'UserClaim holds the user''s id. Default: `sub`.'
+                      maxLength: 253
+                      type: string
+                  required:
+                  - name
+                  - url
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               maxStaleness:
                 description: 'MaxStaleness is how long the gateway serves without
                   reaching the API server. Default: 1h.'
@@ -234,6 +463,68 @@ spec:
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
+              registration:
+                description: 'Registration lets agents register themselves. Default:
+                  off.'
+                properties:
+                  credits:
+                    description: Credits caps what each registered agent spends.
+                    properties:
+                      limit:
+                        description: Limit is the most that may be spent in a period.
+                          Raising it is a top-up.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      resets:
+                        description: 'Resets is `Never`, `Daily` or `Monthly`, in
+                          UTC. Default: `Never`.'
+                        enum:
+                        - Never
+                        - Daily
+                        - Monthly
+                        type: string
+                    required:
+                    - limit
+                    type: object
+                  groups:
+                    description: Groups are those that registered agents are in.
+                    items:
+                      maxLength: 253
+                      pattern: ^[^/\x00-\x1f\x7f]+$
+                      type: string
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: set
+                  maxAgents:
+                    description: 'MaxAgents caps those that are registered and not
+                      disabled. With 0 no more can register. Default: 1000.'
+                    format: int32
+                    maximum: 10000
+                    minimum: 0
+                    type: integer
+                  scopes:
+                    description: Scopes are those of a registered agent's token.
+                    items:
+                      description: |-
+                        Permission names what a tool needs, by default `<server>:<the tool's own name>`.
+                        A trailing `*` matches any rest.
+                      maxLength: 512
+                      minLength: 1
+                      pattern: ^[^*\x00-\x1f\x7f]*\*?$
+                      type: string
+                    maxItems: 1000
+                    type: array
+                    x-kubernetes-list-type: atomic
+                    x-kubernetes-validations:
+                    - message: an agent that registers itself can't be an owner
+                      rule: '!(''grantway:owner'' in self)'
+                  terms:
+                    description: Terms is the text, or its URL, that an agent accepts
+                      by registering.
+                    maxLength: 32768
+                    type: string
+                type: object
               replicas:
                 description: 'Replicas is the number of gateway pods. More than one
                   needs `database`. Default: 1.'

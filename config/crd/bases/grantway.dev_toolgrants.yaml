@@ -67,6 +67,42 @@ spec:
               approval:
                 description: Approval has calls wait for a person.
                 properties:
+                  approvers:
+                    description: Approvers may decide, beside the owner and the tenant's
+                      admins. The caller never may.
+                    items:
+                      description: Subject selects callers.
+                      properties:
+                        kind:
+                          description: Kind is `Agent`, `Group`, `User`, `RegisteredAgent`
+                            or, in a RateLimitPolicy, `Anonymous`.
+                          enum:
+                          - Agent
+                          - Group
+                          - User
+                          - RegisteredAgent
+                          - Anonymous
+                          type: string
+                        name:
+                          description: |-
+                            Name is the Agent's or the group's name, or the registered agent's id.
+                            An issuer's users and groups are written `<issuer>/<id>` and `<issuer>/<group>`.
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                      x-kubernetes-validations:
+                      - message: name is required, except for kind Anonymous, which
+                          takes none
+                        rule: has(self.name) != (self.kind == 'Anonymous')
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                    x-kubernetes-validations:
+                    - message: an approver is a User, a Group or an Agent
+                      rule: self.all(s, s.kind in ['User', 'Group', 'Agent'])
                   permissions:
                     description: 'Permissions select the calls that need approval.
                       Default: all.'
@@ -98,6 +134,140 @@ spec:
                 maxLength: 4096
                 minLength: 1
                 type: string
+              credentials:
+                description: Credentials are the owner's own for upstream servers,
+                  used in place of the servers'.
+                items:
+                  description: |-
+                    Credentials are an owner's own credentials for one server, which the agent never sees.
+                    If one is missing the call fails. It never falls back to the server's.
+                  properties:
+                    env:
+                      description: Env is for a hosted stdio server, which then runs
+                        a process for this owner.
+                      items:
+                        description: EnvVar is one variable of a hosted server's environment.
+                        properties:
+                          name:
+                            description: Name is the variable's name.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                            type: string
+                            x-kubernetes-validations:
+                            - message: names that start with GRANTWAY_BRIDGE_ are
+                                the bridge's
+                              rule: '!self.startsWith(''GRANTWAY_BRIDGE_'')'
+                          value:
+                            description: Value is the variable's value, for what is
+                              not secret.
+                            maxLength: 32768
+                            type: string
+                          valueFrom:
+                            description: ValueFrom takes the value from a Secret.
+                            properties:
+                              secretKeyRef:
+                                description: SecretKeyRef names the value.
+                                properties:
+                                  key:
+                                    description: Key is the key within the Secret.
+                                      White space around its value is ignored.
+                                    maxLength: 253
+                                    pattern: ^[-._a-zA-Z0-9]+$
+                                    type: string
+                                  name:
+                                    description: Name is the Secret's name.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                            required:
+                            - secretKeyRef
+                            type: object
+                        required:
+                        - name
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set only one of value and valueFrom
+                          rule: '!(has(self.value) && has(self.valueFrom))'
+                      maxItems: 8
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                    headers:
+                      description: Headers are for a server that is reached over HTTP.
+                      items:
+                        description: Header is one header for the upstream.
+                        properties:
+                          name:
+                            description: Name is the header's name.
+                            maxLength: 128
+                            pattern: ^[-!#$%&'*+.^_|~0-9A-Za-z]+$
+                            type: string
+                            x-kubernetes-validations:
+                            - message: the gateway sets this header itself
+                              rule: '!self.matches(''(?i)^(mcp-.*|grantway-.*|content-.*|accept|accept-encoding|connection|expect|host|idempotency-key|last-event-id|te|trailer|transfer-encoding|upgrade|traceparent|x-request-id)$'')'
+                          prefix:
+                            description: Prefix goes before the value, such as `"Bearer
+                              "`.
+                            maxLength: 128
+                            type: string
+                          secretKeyRef:
+                            description: SecretKeyRef takes the value from a Secret.
+                            properties:
+                              key:
+                                description: Key is the key within the Secret. White
+                                  space around its value is ignored.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: Name is the Secret's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          value:
+                            description: Value is the header's value, for what is
+                              not secret.
+                            maxLength: 8192
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of value and secretKeyRef
+                          rule: has(self.value) != has(self.secretKeyRef)
+                      maxItems: 8
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                    server:
+                      description: Server is the McpServer's name.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                  required:
+                  - server
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set headers or env
+                    rule: has(self.headers) || has(self.env)
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - server
+                x-kubernetes-list-type: map
               credits:
                 description: Credits caps what is spent under the grant.
                 properties:
@@ -170,16 +340,20 @@ spec:
                   description: Subject selects callers.
                   properties:
                     kind:
-                      description: Kind is `Agent`, `Group` or, in a RateLimitPolicy,
-                        `Anonymous`.
+                      description: Kind is `Agent`, `Group`, `User`, `RegisteredAgent`
+                        or, in a RateLimitPolicy, `Anonymous`.
                       enum:
                       - Agent
                       - Group
+                      - User
+                      - RegisteredAgent
                       - Anonymous
                       type: string
                     name:
-                      description: Name is the Agent's or the group's name.
-                      maxLength: 253
+                      description: |-
+                        Name is the Agent's or the group's name, or the registered agent's id.
+                        An issuer's users and groups are written `<issuer>/<id>` and `<issuer>/<group>`.
+                      maxLength: 512
                       minLength: 1
                       type: string
                   required:

@@ -116,13 +116,7 @@ func prescribed(cause *fault.Error) *rpcError {
 }
 
 func describe(x *frontend.Exchange, cause *fault.Error) rawjson.Object {
-	described := rawjson.Object{
-		{Key: "code", Value: rawjson.String(cause.Code)},
-		{Key: "status", Value: rawjson.Marshal(cause.Code.Status())},
-		{Key: "request_id", Value: rawjson.String(x.ID)},
-	}
-	if cause.ApprovalID != "" {
-		described.Set("approval_id", rawjson.String(cause.ApprovalID))
-	}
+	described := frontend.Describe(cause)
+	described.Set("request_id", rawjson.String(x.ID))
 	return described
 }

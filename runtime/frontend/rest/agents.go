@@ -26,5 +26,8 @@ func appendAgentsDocument(dst []byte, x *frontend.Exchange, view *policy.View) [
 	if settings.Instructions != "" {
 		document["instructions"] = settings.Instructions
 	}
+	if settings.Registration != nil {
+		document["registration"] = object{"url": settings.URL + registerPath}
+	}
 	return append(dst, rawjson.Marshal(document)...)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/grantway/grantway/runtime/call"
+	"github.com/grantway/grantway/runtime/delegation"
 	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/frontend"
 	"github.com/grantway/grantway/runtime/policy"
@@ -21,52 +22,38 @@ const (
 )
 
 // API is the REST interface.
-type API struct{}
+type API struct{ Owners *delegation.Service }
 
 // Name implements frontend.Interface.
 func (API) Name() string { return "rest" }
 
 // Serve implements frontend.Interface.
 func (api API) Serve(x *frontend.Exchange) {
-	var err error
-	switch path := strings.TrimSuffix(x.HTTP.URL.Path, "/"); {
-	case path == toolsPath:
-		err = list(x, appendToolList)
-	case path == openAPIPath:
-		err = list(x, appendOpenAPI)
-	case path == agentsPath:
-		err = list(x, appendAgentsDocument)
-	case strings.HasPrefix(path, toolsPath+"/"):
-		err = callTool(x, path[len(toolsPath)+1:])
-	default:
-		err = fault.New(fault.NotFound, "There is no such route. %s%s describes this gateway.", x.State.Settings.URL, agentsPath)
-	}
-	if err != nil {
+	if err := api.route(x, strings.TrimSuffix(x.HTTP.URL.Path, "/")); err != nil {
 		api.Fail(x, err)
 	}
 }
 
-// Fail implements frontend.Interface.
-func (API) Fail(x *frontend.Exchange, err error) {
-	failure := fault.From(err)
-	x.SetErrorHeaders(failure)
-	x.Reply(failure.Code.Status(), func(dst []byte) []byte {
-		described := rawjson.Object{
-			{Key: "code", Value: rawjson.String(failure.Code)},
-			{Key: "status", Value: rawjson.Marshal(failure.Code.Status())},
-			{Key: "message", Value: rawjson.String(failure.Message)},
+func (api API) route(x *frontend.Exchange, path string) error {
+	if name, ok := strings.CutPrefix(path, toolsPath+"/"); ok {
+		return callTool(x, name)
+	}
+	switch path {
+	case toolsPath:
+		return list(x, appendToolList)
+	case openAPIPath:
+		return list(x, appendOpenAPI)
+	case agentsPath:
+		return list(x, appendAgentsDocument)
+	case registerPath:
+		return api.register(x)
+	}
+	for _, root := range []string{grantsPath, approvalsPath, ownAgentsPath} {
+		if frontend.Under(path, root) {
+			return api.serveOwner(x, root, path[len(root):])
 		}
-		if failure.ApprovalID != "" {
-			described.Set("approval_id", rawjson.String(failure.ApprovalID))
-		}
-		return closeEnvelope(described.Append(append(dst, `{"ok":false,"error":`...)), x)
-	})
-}
-
-const openEnvelope = `{"ok":true,"data":`
-
-func closeEnvelope(dst []byte, x *frontend.Exchange) []byte {
-	return append(rawjson.AppendString(append(dst, `,"meta":{"request_id":`...), x.ID), "}}\n"...)
+	}
+	return fault.New(fault.NotFound, "There is no such route. %s%s describes this gateway.", x.State.Settings.URL, agentsPath)
 }
 
 func wrongMethod(x *frontend.Exchange, allow, reason string) error {

@@ -34,6 +34,8 @@ func Parse(t T, manifests string) policy.Resources {
 			r.Grants = append(r.Grants, decode[v1alpha1.ToolGrant](t, document))
 		case v1alpha1.KindRateLimitPolicy:
 			r.Limits = append(r.Limits, decode[v1alpha1.RateLimitPolicy](t, document))
+		case v1alpha1.KindModelProfile:
+			r.Profiles = append(r.Profiles, decode[v1alpha1.ModelProfile](t, document))
 		case "Secret":
 			secret := decode[corev1.Secret](t, document)
 			r.Secrets[secret.Name] = map[string][]byte{}

@@ -110,6 +110,9 @@ func deferEdits(next *policy.Resources, published policy.Resources, secrets, con
 	next.Servers = keepPublished(next.Servers, published.Servers, func(server *v1alpha1.McpServer) bool {
 		return waits(policy.Resources{Servers: []*v1alpha1.McpServer{server}})
 	})
+	next.Profiles = keepPublished(next.Profiles, published.Profiles, func(profile *v1alpha1.ModelProfile) bool {
+		return waits(policy.Resources{Profiles: []*v1alpha1.ModelProfile{profile}})
+	})
 	next.Agents = keepPublished(next.Agents, published.Agents, func(agent *v1alpha1.Agent) bool {
 		return !agent.Spec.Disabled && waits(policy.Resources{Agents: []*v1alpha1.Agent{agent}})
 	})

@@ -41,6 +41,7 @@ type Source struct {
 	agents   *mirror[*v1alpha1.Agent]
 	grants   *mirror[*v1alpha1.ToolGrant]
 	limits   *mirror[*v1alpha1.RateLimitPolicy]
+	profiles *mirror[*v1alpha1.ModelProfile]
 	services *mirror[*corev1.Service]
 	watchers []*watcher // one for each mirror above
 
@@ -66,6 +67,7 @@ func New(config *rest.Config, options Options) (*Source, error) {
 		agents:   newMirror(signals, trimAgent),
 		grants:   newMirror(signals, trimGrant),
 		limits:   newMirror(signals, trimLimit),
+		profiles: newMirror(signals, trimProfile),
 		services: newMirror(signals, trimService),
 
 		secrets:    newNamed(query{client: core, resource: "secrets", namespace: options.Namespace}, signals, trimSecret),
@@ -77,6 +79,7 @@ func New(config *rest.Config, options Options) (*Source, error) {
 		s.agents.watcher(query{client: grantway, resource: "agents", namespace: options.Namespace}),
 		s.grants.watcher(query{client: grantway, resource: "toolgrants", namespace: options.Namespace}),
 		s.limits.watcher(query{client: grantway, resource: "ratelimitpolicies", namespace: options.Namespace}),
+		s.profiles.watcher(query{client: grantway, resource: "modelprofiles", namespace: options.Namespace}),
 		s.services.watcher(query{client: core, resource: "services", namespace: options.Namespace}),
 	}
 	s.setLostContact(time.Now())
@@ -166,6 +169,7 @@ func (s *Source) declared() policy.Resources {
 		Agents:    s.agents.list(),
 		Grants:    s.grants.list(),
 		Limits:    s.limits.list(),
+		Profiles:  s.profiles.list(),
 		InCluster: true,
 	}
 	for _, service := range s.services.list() {

@@ -33,6 +33,10 @@ func trimLimit(l *v1alpha1.RateLimitPolicy) (*v1alpha1.RateLimitPolicy, bool) {
 	return &v1alpha1.RateLimitPolicy{ObjectMeta: identity(l), Spec: l.Spec}, true
 }
 
+func trimProfile(p *v1alpha1.ModelProfile) (*v1alpha1.ModelProfile, bool) {
+	return &v1alpha1.ModelProfile{ObjectMeta: identity(p), Spec: p.Spec}, true
+}
+
 // trimService keeps only Services that select the namespace's own pods.
 // Any other kind of Service can be pointed at another tenant.
 func trimService(s *corev1.Service) (*corev1.Service, bool) {

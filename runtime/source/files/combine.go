@@ -92,6 +92,8 @@ func add(resources *policy.Resources, object metav1.Object) {
 		resources.Grants = append(resources.Grants, object)
 	case *v1alpha1.RateLimitPolicy:
 		resources.Limits = append(resources.Limits, object)
+	case *v1alpha1.ModelProfile:
+		resources.Profiles = append(resources.Profiles, object)
 	case *corev1.Secret:
 		resources.Secrets[object.Name] = secretData(object)
 	case *corev1.ConfigMap:

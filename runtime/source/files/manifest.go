@@ -30,6 +30,7 @@ var newObject = map[string]func() metav1.Object{
 	v1alpha1.KindAgent:           func() metav1.Object { return &v1alpha1.Agent{} },
 	v1alpha1.KindToolGrant:       func() metav1.Object { return &v1alpha1.ToolGrant{} },
 	v1alpha1.KindRateLimitPolicy: func() metav1.Object { return &v1alpha1.RateLimitPolicy{} },
+	v1alpha1.KindModelProfile:    func() metav1.Object { return &v1alpha1.ModelProfile{} },
 	kindSecret:                   func() metav1.Object { return &corev1.Secret{} },
 	kindConfigMap:                func() metav1.Object { return &corev1.ConfigMap{} },
 }

@@ -4,7 +4,9 @@
 CREATE TABLE tenant (
     id    INTEGER PRIMARY KEY CHECK (id = 1),
     name  TEXT NOT NULL,
-    moved BOOLEAN NOT NULL DEFAULT FALSE
+    moved BOOLEAN NOT NULL DEFAULT FALSE,
+    -- This counts the changes to owners, issued_grants and issued_agents.
+    issued BIGINT NOT NULL DEFAULT 0
 );
 
 CREATE TABLE secrets (
@@ -55,7 +57,8 @@ CREATE TABLE audit (
     outcome     TEXT NOT NULL,
     duration_us BIGINT NOT NULL,
     credits     BIGINT NOT NULL,
-    count       BIGINT NOT NULL
+    count       BIGINT NOT NULL,
+    conversation TEXT NOT NULL
 );
 
 CREATE TABLE usage (
@@ -80,6 +83,7 @@ CREATE TABLE ledger (
     server      TEXT NOT NULL,
     tool        TEXT NOT NULL,
     via         TEXT NOT NULL,
+    conversation TEXT NOT NULL,
     credits     BIGINT NOT NULL,
     approval    TEXT NOT NULL,
     fingerprint TEXT NOT NULL,
@@ -127,7 +131,43 @@ CREATE TABLE approvals (
     owner       TEXT NOT NULL,
     grant_name  TEXT NOT NULL,
     tool        TEXT NOT NULL,
-    arguments   BYTEA NOT NULL
+    arguments   BYTEA NOT NULL,
+    held_by     TEXT NOT NULL
 );
 CREATE INDEX approvals_by_caller ON approvals (caller, state, ends_at);
 CREATE INDEX approvals_by_call ON approvals (fingerprint, state);
+
+-- The groups that each owner was in, at the latest sign-in.
+CREATE TABLE owners (
+    name        TEXT PRIMARY KEY,
+    group_names TEXT NOT NULL,
+    since       BIGINT NOT NULL
+);
+
+-- spec is a ToolGrant's, as JSON. credentials are sealed under a key that is kept outside the store.
+CREATE TABLE issued_grants (
+    name        TEXT PRIMARY KEY,
+    owner       TEXT NOT NULL,
+    time        BIGINT NOT NULL,
+    ends_at     BIGINT NOT NULL,
+    revoked     BOOLEAN NOT NULL,
+    spec        TEXT NOT NULL,
+    credentials TEXT NOT NULL
+);
+CREATE INDEX issued_grants_by_owner ON issued_grants (owner, ends_at);
+
+CREATE TABLE issued_agents (
+    id       TEXT PRIMARY KEY,
+    name     TEXT NOT NULL,
+    owner    TEXT NOT NULL,
+    time     BIGINT NOT NULL,
+    disabled BOOLEAN NOT NULL,
+    token    BYTEA NOT NULL
+);
+
+CREATE TABLE last_uses (
+    grant_name TEXT NOT NULL,
+    owner      TEXT NOT NULL,
+    time       BIGINT NOT NULL,
+    PRIMARY KEY (grant_name, owner)
+);

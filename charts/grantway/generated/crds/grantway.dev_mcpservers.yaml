@@ -444,6 +444,197 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              model:
+                description: Model turns prompts into tools.
+                properties:
+                  profile:
+                    description: Profile is the ModelProfile's name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  tools:
+                    description: Tools are the questions that callers may ask.
+                    items:
+                      description: ModelTool is a prompt, offered as a tool.
+                      properties:
+                        description:
+                          description: Description tells the caller what the tool
+                            does.
+                          type: string
+                        inputSchema:
+                          description: 'InputSchema is the JSON Schema of the arguments.
+                            Default: any object.'
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        name:
+                          description: Name is the tool's own name, before the prefix.
+                          maxLength: 128
+                          pattern: ^[A-Za-z0-9_-]+$
+                          type: string
+                        outputSchema:
+                          description: OutputSchema is the JSON Schema of the result,
+                            an object. The model's output is always checked against
+                            it.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        prompt:
+                          description: Prompt holds the instructions. The arguments
+                            reach the model apart from it, as data.
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      - outputSchema
+                      - prompt
+                      type: object
+                    maxItems: 1000
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                required:
+                - profile
+                - tools
+                type: object
+              oauth:
+                description: OAuth has the gateway get access tokens for the upstream.
+                properties:
+                  clientCredentials:
+                    description: ClientCredentials gets one token for all calls.
+                    properties:
+                      audience:
+                        description: Audience is sent as the `audience` parameter.
+                        maxLength: 2048
+                        type: string
+                      clientID:
+                        description: ClientID is the client's id.
+                        maxLength: 2048
+                        minLength: 1
+                        type: string
+                      clientSecret:
+                        description: ClientSecret is the client's secret.
+                        properties:
+                          secretKeyRef:
+                            description: SecretKeyRef names the value.
+                            properties:
+                              key:
+                                description: Key is the key within the Secret. White
+                                  space around its value is ignored.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: Name is the Secret's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                        required:
+                        - secretKeyRef
+                        type: object
+                      resource:
+                        description: Resource is sent as the `resource` parameter
+                          of RFC 8707.
+                        maxLength: 2048
+                        type: string
+                      scopes:
+                        description: Scopes are asked for.
+                        items:
+                          maxLength: 512
+                          pattern: ^[!#-\[\]-~]+$
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: set
+                      tokenURL:
+                        description: TokenURL is the token endpoint. It must be https,
+                          unless it is on loopback or a Service of the cluster.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an https URL without a user or fragment;
+                            plain http is for localhost and *.svc only
+                          rule: self.matches('^(https://[^/?#@ ]+|http://(localhost|127[.]0[.]0[.]1|[-a-z0-9.]+[.]svc([.]cluster[.]local)?)(:[0-9]+)?)([/?][^#
+                            ]*)?$')
+                    required:
+                    - clientID
+                    - clientSecret
+                    - tokenURL
+                    type: object
+                  tokenExchange:
+                    description: TokenExchange trades each caller's JWT for a token
+                      of its own, by RFC 8693.
+                    properties:
+                      audience:
+                        description: Audience is sent as the `audience` parameter.
+                        maxLength: 2048
+                        type: string
+                      clientID:
+                        description: ClientID is the client's id.
+                        maxLength: 2048
+                        minLength: 1
+                        type: string
+                      clientSecret:
+                        description: ClientSecret is the client's secret.
+                        properties:
+                          secretKeyRef:
+                            description: SecretKeyRef names the value.
+                            properties:
+                              key:
+                                description: Key is the key within the Secret. White
+                                  space around its value is ignored.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: Name is the Secret's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                        required:
+                        - secretKeyRef
+                        type: object
+                      resource:
+                        description: Resource is sent as the `resource` parameter
+                          of RFC 8707.
+                        maxLength: 2048
+                        type: string
+                      scopes:
+                        description: Scopes are asked for.
+                        items:
+                          maxLength: 512
+                          pattern: ^[!#-\[\]-~]+$
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: set
+                      tokenURL:
+                        description: TokenURL is the token endpoint. It must be https,
+                          unless it is on loopback or a Service of the cluster.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an https URL without a user or fragment;
+                            plain http is for localhost and *.svc only
+                          rule: self.matches('^(https://[^/?#@ ]+|http://(localhost|127[.]0[.]0[.]1|[-a-z0-9.]+[.]svc([.]cluster[.]local)?)(:[0-9]+)?)([/?][^#
+                            ]*)?$')
+                    required:
+                    - clientID
+                    - clientSecret
+                    - tokenURL
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of clientCredentials and tokenExchange
+                  rule: has(self.clientCredentials) != has(self.tokenExchange)
               openapi:
                 description: OpenAPI turns an HTTP API's operations into tools.
                 properties:
@@ -488,6 +679,40 @@ spec:
                 x-kubernetes-validations:
                 - message: set exactly one of url and configMapKeyRef
                   rule: has(self.url) != has(self.configMapKeyRef)
+              ownerCredentials:
+                description: OwnerCredentials names the credentials that a signed-in
+                  owner may enter for this server.
+                properties:
+                  env:
+                    description: 'Env are variable names, for a hosted stdio server.
+                      Default: none.'
+                    items:
+                      description: EnvName is the name of a variable in a hosted server's
+                        environment.
+                      maxLength: 253
+                      pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: names that start with GRANTWAY_BRIDGE_ are the bridge's
+                        rule: '!self.startsWith(''GRANTWAY_BRIDGE_'')'
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: set
+                  headers:
+                    description: 'Headers are header names. Default: `Authorization`,
+                      for a server that is reached over HTTP.'
+                    items:
+                      description: HeaderName is the name of a header for the upstream.
+                      maxLength: 128
+                      pattern: ^[-!#$%&'*+.^_|~0-9A-Za-z]+$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: the gateway sets this header itself
+                        rule: '!self.matches(''(?i)^(mcp-.*|grantway-.*|content-.*|accept|accept-encoding|connection|expect|host|idempotency-key|last-event-id|te|trailer|transfer-encoding|upgrade|traceparent|x-request-id)$'')'
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
               pins:
                 additionalProperties:
                   description: Digest identifies a tool's definition.
@@ -734,12 +959,17 @@ spec:
                 x-kubernetes-list-type: atomic
             type: object
             x-kubernetes-validations:
-            - message: 'set exactly one source: remote, hosted, openapi or sql'
-              rule: '[has(self.remote), has(self.hosted), has(self.openapi), has(self.sql)].exists_one(set,
-                set)'
-            - message: headers, caBundle and sessions do not apply to a sql source
-              rule: '!has(self.sql) || !(has(self.headers) || has(self.caBundle) ||
-                has(self.sessions))'
+            - message: 'set exactly one source: remote, hosted, openapi, sql or model'
+              rule: '[has(self.remote), has(self.hosted), has(self.openapi), has(self.sql),
+                has(self.model)].exists_one(set, set)'
+            - message: headers, caBundle and sessions do not apply to a sql or model
+                source
+              rule: '!(has(self.sql) || has(self.model)) || !(has(self.headers) ||
+                has(self.caBundle) || has(self.sessions))'
+            - message: oauth applies only to a remote or openapi source
+              rule: '!has(self.oauth) || has(self.remote) || has(self.openapi)'
+            - message: ownerCredentials do not apply to a sql or model source
+              rule: '!(has(self.sql) || has(self.model)) || !has(self.ownerCredentials)'
             - message: sessions do not apply to an openapi source
               rule: '!has(self.openapi) || !has(self.sessions)'
             - message: caBundle does not apply to a hosted source, and headers only

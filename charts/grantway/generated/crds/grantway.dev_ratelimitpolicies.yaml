@@ -98,13 +98,15 @@ spec:
               operations:
                 default:
                 - Call
-                description: 'Operations share one counter: `Call`, and `List` (initialize,
-                  ping, discovery and lists).'
+                description: 'Operations share one counter: `Call`, `List` (initialize,
+                  ping, discovery and lists), `Run` (an agent run) and `Register`.'
                 items:
                   description: Operation is a kind of request.
                   enum:
                   - Call
                   - List
+                  - Run
+                  - Register
                   type: string
                 maxItems: 4
                 minItems: 1
@@ -141,16 +143,20 @@ spec:
                   description: Subject selects callers.
                   properties:
                     kind:
-                      description: Kind is `Agent`, `Group` or, in a RateLimitPolicy,
-                        `Anonymous`.
+                      description: Kind is `Agent`, `Group`, `User`, `RegisteredAgent`
+                        or, in a RateLimitPolicy, `Anonymous`.
                       enum:
                       - Agent
                       - Group
+                      - User
+                      - RegisteredAgent
                       - Anonymous
                       type: string
                     name:
-                      description: Name is the Agent's or the group's name.
-                      maxLength: 253
+                      description: |-
+                        Name is the Agent's or the group's name, or the registered agent's id.
+                        An issuer's users and groups are written `<issuer>/<id>` and `<issuer>/<group>`.
+                      maxLength: 512
                       minLength: 1
                       type: string
                   required:

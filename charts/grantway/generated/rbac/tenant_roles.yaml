@@ -5,7 +5,7 @@ metadata:
   name: grantway-tenant-admin
 rules:
   - apiGroups: [grantway.dev]
-    resources: [agents, mcpservers, ratelimitpolicies, toolgrants]
+    resources: [agents, mcpservers, modelprofiles, ratelimitpolicies, toolgrants]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   # `grantway audit` reads the admin token, finds the gateway's pod and forwards a port to it.
   - apiGroups: [""]
@@ -25,5 +25,5 @@ metadata:
   name: grantway-tenant-viewer
 rules:
   - apiGroups: [grantway.dev]
-    resources: [agents, mcpservers, ratelimitpolicies, toolgrants]
+    resources: [agents, mcpservers, modelprofiles, ratelimitpolicies, toolgrants]
     verbs: [get, list, watch]
