@@ -30,6 +30,7 @@ var carried = []struct{ table, columns, order string }{
 	{table: "issued_grants", columns: grantColumns},
 	{table: "issued_agents", columns: agentColumns},
 	{table: "last_uses", columns: "grant_name, owner, time"},
+	{table: "passes", columns: passColumns},
 }
 
 var booleans = []string{"refunded", "gone", "revoked", "disabled"}

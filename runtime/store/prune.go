@@ -16,7 +16,7 @@ const (
 func (s *Store) Prune(ctx context.Context, retention time.Duration) error {
 	err := s.change(ctx, func(t *tx) {
 		t.giveUp()
-		for _, table := range []string{"counters", "approvals", "sessions"} {
+		for _, table := range []string{"counters", "approvals", "sessions", "passes"} {
 			t.exec(`DELETE FROM `+table+` WHERE ends_at <= $1`, t.now.UnixMicro())
 		}
 		t.pruneIssued(retention)

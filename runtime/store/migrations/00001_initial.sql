@@ -171,3 +171,12 @@ CREATE TABLE last_uses (
     time       BIGINT NOT NULL,
     PRIMARY KEY (grant_name, owner)
 );
+
+-- The dashboard's one-time links and sessions, by the hash of their secret.
+CREATE TABLE passes (
+    hash    BYTEA PRIMARY KEY,
+    holder  TEXT NOT NULL,
+    ends_at BIGINT NOT NULL,
+    details TEXT NOT NULL
+);
+CREATE INDEX passes_by_holder ON passes (holder, ends_at);
