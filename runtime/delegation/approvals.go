@@ -12,14 +12,23 @@ import (
 
 // Approvals returns the calls on which a person may decide, oldest first.
 func (s *Service) Approvals(ctx context.Context, person policy.Person) ([]store.Approval, error) {
-	approvals, err := s.Store.Approvals(ctx)
+	approvals, err := s.ApprovalsInBrief(ctx, person)
+	for i := 0; i < len(approvals) && err == nil; i++ {
+		approvals[i].Arguments, err = s.Store.ApprovalArguments(ctx, approvals[i].ID)
+	}
+	return approvals, storeFault(err)
+}
+
+// ApprovalsInBrief is Approvals without their arguments.
+func (s *Service) ApprovalsInBrief(ctx context.Context, person policy.Person) ([]store.Approval, error) {
+	approvals, err := s.Store.ApprovalsInBrief(ctx)
 	state := s.State()
 	return slices.DeleteFunc(approvals, func(a store.Approval) bool { return !state.MayDecide(person, a.Caller, a.Owner, a.HeldBy) }), storeFault(err)
 }
 
 // Decide approves or denies a call. One on which the person may not decide is as good as unknown.
 func (s *Service) Decide(ctx context.Context, person policy.Person, id string, approve bool) (decided store.Approval, err error) {
-	open, err := s.Approvals(ctx, person)
+	open, err := s.ApprovalsInBrief(ctx, person)
 	if err != nil {
 		return decided, err
 	}

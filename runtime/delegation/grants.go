@@ -47,11 +47,11 @@ func (s *Service) Describe(ctx context.Context, grants []*policy.Grant) ([]Grant
 	if len(grants) == 0 {
 		return described, nil
 	}
-	owner := grants[0].Owner
-	if slices.ContainsFunc(grants, func(grant *policy.Grant) bool { return grant.Owner != owner }) {
-		owner = ""
+	names := make([]string, len(grants))
+	for i, grant := range grants {
+		names[i] = grant.Name
 	}
-	found, err := s.Store.GrantUses(ctx, owner)
+	found, err := s.Store.GrantUses(ctx, names)
 	if err != nil {
 		return nil, storeFault(err)
 	}

@@ -78,8 +78,26 @@ func (t *tx) setApproval(id, state string) {
 
 // Approvals returns those that have neither expired nor been used, oldest first.
 func (s *Store) Approvals(ctx context.Context) ([]Approval, error) {
+	return s.openApprovals(ctx, approvalColumns)
+}
+
+// ApprovalsInBrief is Approvals without their arguments, which may be large.
+func (s *Store) ApprovalsInBrief(ctx context.Context) ([]Approval, error) {
+	return s.openApprovals(ctx, strings.Replace(approvalColumns, "arguments", "NULL", 1))
+}
+
+func (s *Store) openApprovals(ctx context.Context, columns string) ([]Approval, error) {
 	return collect(ctx, s.reader, (*Approval).fields,
-		`SELECT `+approvalColumns+` FROM approvals WHERE state <> 'used' AND ends_at > `+s.engine.clock()+` ORDER BY time, id`)
+		`SELECT `+columns+` FROM approvals WHERE state <> 'used' AND ends_at > `+s.engine.clock()+` ORDER BY time, id`)
+}
+
+// ApprovalArguments returns nil for an approval that is gone.
+func (s *Store) ApprovalArguments(ctx context.Context, id string) (json.RawMessage, error) {
+	found, err := collect(ctx, s.reader, func(text *[]byte) []any { return []any{text} }, `SELECT arguments FROM approvals WHERE id = $1`, id)
+	if len(found) == 0 {
+		return nil, err
+	}
+	return found[0], err
 }
 
 // Decide approves or denies a call. Until it is used or expires, a decision can be changed.

@@ -16,12 +16,14 @@ import (
 const carryBatch = 1000
 
 // carried lists what moves. Sessions and caps do not: the gateway makes them anew.
-var carried = []struct{ table, columns, order string }{
+var carried = []struct{ table, columns string }{
 	{table: "secrets", columns: "name, value"},
 	{table: "births", columns: "resource, time, tokens, gone"},
 	{table: "catalog", columns: "server, listing"},
 	{table: "counters", columns: counterColumns},
-	{table: "audit", columns: auditColumns, order: " ORDER BY id"},
+	{table: "audit", columns: auditColumns},
+	{table: "audit_marks", columns: markColumns},
+	{table: "traffic", columns: trafficColumns},
 	{table: "usage", columns: usageColumns},
 	{table: "ledger", columns: entryColumns + ", result"},
 	{table: "balances", columns: balanceColumns},
@@ -86,7 +88,7 @@ func copyTables(from, to *tx) {
 		insert := insertInto(c.table, c.columns)
 		var rows [][]any
 		size := 0
-		from.each(fmt.Sprintf(`SELECT %s FROM %s%s`, c.columns, c.table, c.order), [][]any{nil}, func(row scanner) error {
+		from.each(fmt.Sprintf(`SELECT %s FROM %s`, c.columns, c.table), [][]any{nil}, func(row scanner) error {
 			values, targets := make([]any, len(columns)), make([]any, len(columns))
 			for i := range values {
 				targets[i] = &values[i]

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/grantway/grantway/runtime/audit"
@@ -33,8 +34,17 @@ type GrantUse struct {
 	Spent int64
 }
 
-// GrantUses returns those of an owner's grants that have been used, or for "" of everybody's.
-func (s *Store) GrantUses(ctx context.Context, owner string) ([]GrantUse, error) {
-	return collect(ctx, s.reader, func(u *GrantUse) []any { return []any{&u.Grant, &u.Owner, micros{&u.Last}, &u.Spent} },
-		`SELECT u.grant_name, owner, time, COALESCE(total, 0) FROM last_uses u LEFT JOIN balances b ON b.caller = '' AND b.grant_name = u.grant_name WHERE $1 IN (owner, '')`, owner)
+// GrantUses returns the uses of those of some grants that have had any.
+func (s *Store) GrantUses(ctx context.Context, grants []string) (uses []GrantUse, err error) {
+	for some := range slices.Chunk(grants, maxListed) {
+		list, args := listOf(s.engine, some)
+		found, err := collect(ctx, s.reader, func(u *GrantUse) []any { return []any{&u.Grant, &u.Owner, micros{&u.Last}, &u.Spent} },
+			`SELECT u.grant_name, owner, time, COALESCE(total, 0) FROM last_uses u LEFT JOIN balances b ON b.caller = '' AND b.grant_name = u.grant_name
+			WHERE u.grant_name IN `+list, args...)
+		if err != nil {
+			return nil, err
+		}
+		uses = append(uses, found...)
+	}
+	return uses, nil
 }

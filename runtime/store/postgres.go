@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -40,17 +41,21 @@ func (postgres) clock() string {
 
 func (postgres) lock() string { return "FOR UPDATE" }
 
-// each sends all of its statements in one round trip.
-func (postgres) each(t *tx, statement string, arguments [][]any, scan func(scanner) error) error {
+func (postgres) parameter(n int) string { return "$" + strconv.Itoa(n) }
+
+// run sends all of its statements in one round trip.
+func (postgres) run(t *tx, steps []step) error {
 	var batch pgx.Batch
-	for _, args := range arguments {
-		if queued := batch.Queue(statement, args...); scan != nil {
-			queued.Query(func(rows pgx.Rows) (err error) {
-				for err == nil && rows.Next() {
-					err = scan(rows)
-				}
-				return err
-			})
+	for _, s := range steps {
+		for _, args := range s.arguments {
+			if queued := batch.Queue(s.statement, args...); s.scan != nil {
+				queued.Query(func(rows pgx.Rows) (err error) {
+					for err == nil && rows.Next() {
+						err = s.scan(rows)
+					}
+					return err
+				})
+			}
 		}
 	}
 	return t.conn.Raw(func(conn any) error { return conn.(*stdlib.Conn).Conn().SendBatch(t.ctx, &batch).Close() })

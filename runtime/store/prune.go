@@ -20,6 +20,7 @@ func (s *Store) Prune(ctx context.Context, retention time.Duration) error {
 			t.exec(`DELETE FROM `+table+` WHERE ends_at <= $1`, t.now.UnixMicro())
 		}
 		t.pruneIssued(retention)
+		t.foldTraffic()
 		t.exec(`DELETE FROM last_uses WHERE time < $1`, t.now.AddDate(0, 0, -usageDays).UnixMicro())
 		t.exec(`DELETE FROM usage WHERE day < $1`, dayOf(t.now)-usageDays)
 	})
@@ -47,5 +48,6 @@ func (t *tx) pruneSome(retention time.Duration) (more bool) {
 		[][]any{{settled, held, pruneBatch}}, count)
 	t.each(`DELETE FROM audit WHERE time < $1 AND id IN (SELECT id FROM audit ORDER BY id LIMIT $2) RETURNING 1`,
 		[][]any{{t.now.Add(-retention).UnixMicro(), pruneBatch}}, count)
+	t.pruneMarks()
 	return len(keys)+deleted > 0
 }

@@ -83,6 +83,7 @@ func (t *tx) refund(e *entry, recorded bool) {
 	e.refunded, e.changed = true, true
 	if t.spend(e, -e.Credits); recorded {
 		t.exec(addUsage, e.Caller, dayOf(e.Time), e.Tool, 0, 0, -e.Credits)
+		t.exec(addTraffic, minuteOf(e.Time), string(fault.OutcomeUnknown), 0, 0, -e.Credits)
 	}
 }
 

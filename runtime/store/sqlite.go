@@ -25,13 +25,25 @@ type sqlite struct{}
 func (sqlite) dialect() goose.Dialect { return goose.DialectSQLite3 }
 
 func (sqlite) respell(script string) string {
-	return strings.NewReplacer("BIGSERIAL", "INTEGER", "BYTEA", "BLOB").Replace(script)
+	return strings.NewReplacer("BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY", "BYTEA", "BLOB").Replace(script)
 }
 
 func (sqlite) clock() string { return `CAST(unixepoch('subsec') * 1000000 AS INTEGER)` }
 
 // lock is empty, since a transaction holds SQLite's lock from its start.
 func (sqlite) lock() string { return "" }
+
+// parameter has no number, since the driver looks up the name of each that has.
+func (sqlite) parameter(int) string { return "?" }
+
+func (e sqlite) run(t *tx, steps []step) error {
+	for _, s := range steps {
+		if err := e.each(t, s.statement, s.arguments, s.scan); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 func (sqlite) each(t *tx, statement string, arguments [][]any, scan func(scanner) error) error {
 	// With a context that can end, the driver starts a goroutine for every row. The transaction still ends with it.

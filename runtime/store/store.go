@@ -16,6 +16,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -33,8 +34,9 @@ type engine interface {
 	// clock is an expression for the time, and lock a clause with which a SELECT takes the store's lock.
 	clock() string
 	lock() string
-	// each runs a statement for each list of arguments. If it is a query, scan gets each row that it finds.
-	each(t *tx, statement string, arguments [][]any, scan func(scanner) error) error
+	// parameter is the cheapest way to write the nth parameter of a statement that has them in order.
+	parameter(n int) string
+	run(t *tx, steps []step) error
 }
 
 // Store is one tenant's store.
@@ -146,6 +148,25 @@ func collect[T any](ctx context.Context, db *sql.DB, columns func(*T) []any, que
 		return err
 	})
 	return all, err
+}
+
+// maxListed is how many values one IN may be given.
+const maxListed = 500
+
+// listOf returns what follows IN, in a query that has no other parameter.
+func listOf[T any](e engine, values []T) (list string, args []any) {
+	for _, value := range values {
+		args = append(args, value)
+	}
+	return tuple(e, 1, len(values)), args
+}
+
+func tuple(e engine, first, count int) string {
+	parameters := make([]string, count)
+	for i := range parameters {
+		parameters[i] = e.parameter(first + i)
+	}
+	return "(" + strings.Join(parameters, ",") + ")"
 }
 
 func scanAll(rows *sql.Rows, scan func(scanner) error) error {

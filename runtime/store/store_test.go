@@ -37,6 +37,10 @@ func TestOnBothEngines(t *testing.T) {
 		"it refuses another tenant and a newer format": refusesAnotherTenantAndANewerFormat,
 		"audit records are kept whole until they end":  auditRecordsAreKeptWhole,
 		"a crashed call is held and recorded once":     aCrashedCallIsHeld,
+		"a search finds what a scan would":             searchFindsWhatAScanWould,
+		"marks go with their records":                  marksGoWithTheirRecords,
+		"traffic keeps its totals as it ages":          trafficKeepsItsTotalsAsItAges,
+		"passes end, and are used once":                passesEndAndAreUsedOnce,
 		"keys end, and the store's size levels off":    keysEndAndTheSizeLevelsOff,
 	} {
 		t.Run("SQLite/"+name, func(t *testing.T) { test(t, Location{Dir: filepath.Join(t.TempDir(), "odd ?#% name")}) })

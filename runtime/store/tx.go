@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/grantway/grantway/runtime/audit"
@@ -39,10 +40,22 @@ type tx struct {
 	records  []audit.Record
 }
 
-func (t *tx) each(statement string, arguments [][]any, scan func(scanner) error) {
-	if t.err == nil && len(arguments) > 0 {
-		t.err = t.engine.each(t, statement, arguments, scan)
+// step runs a statement for each list of arguments. If it is a query, scan gets each row that it finds.
+type step struct {
+	statement string
+	arguments [][]any
+	scan      func(scanner) error
+}
+
+func (t *tx) run(steps ...step) {
+	steps = slices.DeleteFunc(steps, func(s step) bool { return len(s.arguments) == 0 })
+	if t.err == nil && len(steps) > 0 {
+		t.err = t.engine.run(t, steps)
 	}
+}
+
+func (t *tx) each(statement string, arguments [][]any, scan func(scanner) error) {
+	t.run(step{statement, arguments, scan})
 }
 
 func (t *tx) exec(statement string, arguments ...any) { t.each(statement, [][]any{arguments}, nil) }

@@ -42,9 +42,9 @@ CREATE TABLE counters (
     PRIMARY KEY (policy, per, subject, window_us)
 );
 
--- Rows are never updated, and ids rise with time, so the table needs no other index.
+-- Rows are never updated. An index would cost each call more than its row does, so audit_marks stands in for all.
 CREATE TABLE audit (
-    id          BIGSERIAL PRIMARY KEY,
+    id          BIGINT PRIMARY KEY,
     time        BIGINT NOT NULL,
     request_id  TEXT NOT NULL,
     caller      TEXT NOT NULL,
@@ -59,6 +59,24 @@ CREATE TABLE audit (
     credits     BIGINT NOT NULL,
     count       BIGINT NOT NULL,
     conversation TEXT NOT NULL
+);
+
+-- Each row has a few bytes for each of the audit rows from first_id on. See marks.go.
+CREATE TABLE audit_marks (
+    first_id BIGINT PRIMARY KEY,
+    oldest   BIGINT NOT NULL,
+    newest   BIGINT NOT NULL,
+    marks    BYTEA NOT NULL
+);
+
+-- The tenant's totals for each minute. As they age, they are folded into the first minute of their hour, then day.
+CREATE TABLE traffic (
+    minute  BIGINT NOT NULL,
+    outcome TEXT NOT NULL,
+    speed   BIGINT NOT NULL,
+    calls   BIGINT NOT NULL,
+    credits BIGINT NOT NULL,
+    PRIMARY KEY (minute, outcome, speed)
 );
 
 CREATE TABLE usage (
