@@ -34,6 +34,7 @@ package controllers
 
 // Held only to be given to gateways. The operator reads no ConfigMap.
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch
+// +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
 
 // Finding the pod of a gateway or a hosted server.
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch

@@ -20,7 +20,13 @@ type Issuer struct {
 	// +optional
 	Audiences []string `json:"audiences,omitempty"`
 
-	// UserClaim holds the user's id. Default: `sub`.
+	// RequiredClaims are claims that a token must have, each with that string or with a list that holds it.
+	// They keep strangers out where others use the same issuer, as on GitHub Actions.
+	// +kubebuilder:validation:MaxProperties=16
+	// +optional
+	RequiredClaims map[string]string `json:"requiredClaims,omitempty"`
+
+	// UserClaim holds the user's id. In the name of any claim, dots lead into objects. Default: `sub`.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	UserClaim string `json:"userClaim,omitempty"`
@@ -30,7 +36,7 @@ type Issuer struct {
 	// +optional
 	GroupsClaim string `json:"groupsClaim,omitempty"`
 
-	// ScopesClaim holds the token's scopes. Default: `scope`, or else `scp`.
+	// ScopesClaim holds the token's scopes. Default: `scope` and `scp`.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	ScopesClaim string `json:"scopesClaim,omitempty"`

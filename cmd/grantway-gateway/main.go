@@ -62,9 +62,11 @@ func run(log logr.Logger) error {
 	if err != nil {
 		return fmt.Errorf("this command runs in a pod; elsewhere, use `grantway serve`: %w", err)
 	}
-	if options.Source, err = cluster.New(config, tenant); err != nil {
+	source, err := cluster.New(config, tenant)
+	if err != nil {
 		return err
 	}
+	options.Source, options.Reviewer = source, source
 	if options.Listener, err = net.Listen("tcp", *listen); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package render
 import (
 	"slices"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
@@ -47,7 +48,7 @@ func RoleBinding(tenant *v1alpha1.Tenant) *rbacv1.RoleBinding {
 	}
 }
 
-// ClusterRole lets the gateway read its own Tenant, and no other.
+// ClusterRole lets the gateway read its own Tenant and no other, and ask whether a token that it was sent is good.
 func ClusterRole(tenant *v1alpha1.Tenant) *rbacv1.ClusterRole {
 	return &rbacv1.ClusterRole{
 		ObjectMeta: clusterMeta(tenant, ClusterRoleName(tenant)),
@@ -56,6 +57,8 @@ func ClusterRole(tenant *v1alpha1.Tenant) *rbacv1.ClusterRole {
 			Resources:     []string{"tenants"},
 			ResourceNames: []string{tenant.Name},
 			Verbs:         readVerbs,
+		}, {
+			APIGroups: []string{authenticationv1.GroupName}, Resources: []string{"tokenreviews"}, Verbs: []string{"create"},
 		}},
 	}
 }

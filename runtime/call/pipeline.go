@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"math/rand/v2"
 	"net/netip"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/audit"
+	"github.com/grantway/grantway/runtime/auth"
 	"github.com/grantway/grantway/runtime/backend"
 	"github.com/grantway/grantway/runtime/catalog"
 	"github.com/grantway/grantway/runtime/fault"
@@ -49,6 +51,7 @@ func (s *State) relay(server string) backend.Relay {
 
 // Parts are what a pipeline works with.
 type Parts struct {
+	Auth    *auth.Verifier
 	Limiter *limit.Limiter
 	Audit   *audit.Log
 	Store   *store.Store
@@ -101,6 +104,7 @@ type Request struct {
 	Caller *policy.Caller
 
 	pipeline   *Pipeline
+	token      string
 	credential policy.Credential
 	address    netip.Addr
 	// jwt is the token of a caller whom one of the issuers vouches for, for a token exchange, and "" for any other.
@@ -108,12 +112,16 @@ type Request struct {
 	now time.Time
 }
 
-// Begin starts a request from a client with a credential, which is zero for none.
-func (p *Pipeline) Begin(credential policy.Credential, address netip.Addr) Request {
+// Begin starts a request from a client with a token, which is "" for none.
+func (p *Pipeline) Begin(token string, address netip.Addr) Request {
+	var credential policy.Credential
+	if token != "" {
+		credential = policy.CredentialOf(token)
+	}
 	var id [16]byte
 	binary.LittleEndian.PutUint64(id[:8], rand.Uint64())
 	binary.LittleEndian.PutUint64(id[8:], rand.Uint64())
-	return Request{ID: hex.EncodeToString(id[:]), State: p.State(), pipeline: p, credential: credential, address: address}
+	return Request{ID: hex.EncodeToString(id[:]), State: p.State(), pipeline: p, token: token, credential: credential, address: address}
 }
 
 // Lifetime is the context for a call that goes on if its client hangs up.
@@ -123,7 +131,17 @@ func (r *Request) Lifetime() context.Context { return r.pipeline.Lifetime }
 // it again, so that a slow body or a long batch can't outlast a revocation.
 func (r *Request) Authenticate() (err error) {
 	r.State, r.now = r.pipeline.State(), time.Now()
-	r.Caller, err = r.State.Authenticate(r.credential, r.now)
+	if !auth.IsJWT(r.token) || r.State.HasToken(r.credential) {
+		r.Caller, err = r.State.Authenticate(r.credential, r.now)
+		return err
+	}
+	r.Caller, err = r.pipeline.Auth.Authenticate(r.Lifetime(), r.State.Snapshot, auth.Bearer{Token: r.token, Credential: r.credential, Address: r.address}, r.now)
+	if err == nil && r.State != r.pipeline.State() {
+		return r.Authenticate() // an issuer may have kept it waiting past a revocation
+	}
+	if err == nil && strings.HasPrefix(r.Caller.Name, policy.UserPrefix) {
+		r.jwt = r.token
+	}
 	return err
 }
 

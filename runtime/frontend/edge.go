@@ -3,6 +3,7 @@
 package frontend
 
 import (
+	"cmp"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -37,16 +38,22 @@ type Edge struct {
 }
 
 func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	x := &Exchange{Request: e.Pipeline.Begin(credential(r.Header), e.clientAddress(r)), HTTP: r, Writer: w}
+	settings := &e.Pipeline.State().Settings
+	target, takesTokens := e.interfaceFor(r, settings)
+	var inQuery []string
+	var err error
+	if takesTokens {
+		inQuery, err = takeQueryTokens(r, settings, target == e.MCP)
+	}
+
+	x := &Exchange{Request: e.Pipeline.Begin(tokenOf(r.Header, inQuery), e.clientAddress(r)), HTTP: r, Writer: w}
 	defer x.release()
 	w.Header()["X-Request-Id"] = []string{x.ID}
-
-	target := e.interfaceFor(x)
 	x.Via, x.Traceparent = target.Name(), x.Header("Traceparent")
 
-	if err := e.checkOrigin(x); err != nil {
+	if err := cmp.Or(e.checkOrigin(x), err); err != nil {
 		if r.Method == http.MethodPost {
-			x.Refuse(policy.Target{}, fault.OriginForbidden)
+			x.Refuse(policy.Target{}, fault.From(err).Code)
 		}
 		target.Fail(x, err)
 		return
@@ -56,40 +63,21 @@ func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (e *Edge) interfaceFor(x *Exchange) Interface {
-	path := strings.TrimSuffix(x.HTTP.URL.Path, "/")
-	if slices.Contains(x.State.Settings.MCPPaths, path) {
-		return e.MCP
+func (e *Edge) interfaceFor(r *http.Request, settings *policy.Settings) (target Interface, takesTokens bool) {
+	path := strings.TrimSuffix(r.URL.Path, "/")
+	if slices.Contains(settings.MCPPaths, path) {
+		return e.MCP, true
 	}
 	for root, other := range e.Others {
 		if Under(path, root) {
-			return other
+			return other, root != "/dashboard"
 		}
 	}
-	return e.REST
+	return e.REST, true
 }
 
 // Under reports whether a path is root, or below it.
 func Under(path, root string) bool {
 	rest, ok := strings.CutPrefix(path, root)
 	return ok && (rest == "" || rest[0] == '/')
-}
-
-// credential hashes the request's token. What is there but is no single token
-// gets a credential that nobody has, so that it fails and is not anonymous.
-func credential(header http.Header) policy.Credential {
-	authorization, keys := header["Authorization"], header["X-Api-Key"]
-	if len(authorization) == 0 && len(keys) == 0 {
-		return policy.Credential{}
-	}
-	tokens := append(make([]string, 0, 2), keys...)
-	for _, value := range authorization {
-		if scheme, token, _ := strings.Cut(value, " "); strings.EqualFold(scheme, "Bearer") {
-			tokens = append(tokens, strings.TrimSpace(token))
-		}
-	}
-	if tokens = slices.Compact(tokens); len(tokens) != 1 {
-		return policy.CredentialOf("")
-	}
-	return policy.CredentialOf(tokens[0])
 }

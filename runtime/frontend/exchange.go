@@ -85,15 +85,10 @@ func (x *Exchange) Reply(status int, write func([]byte) []byte) {
 
 // SetErrorHeaders sets the headers that go with an error.
 func (x *Exchange) SetErrorHeaders(failure *fault.Error) {
-	const challenge = `Bearer realm="grantway"`
 	header := x.Writer.Header()
 	switch failure.Code {
-	case fault.Unauthenticated:
-		header.Set("WWW-Authenticate", challenge)
-	case fault.InvalidToken:
-		header.Set("WWW-Authenticate", challenge+`, error="invalid_token"`)
-	case fault.InsufficientScope:
-		header.Set("WWW-Authenticate", challenge+`, error="insufficient_scope", scope=`+strconv.QuoteToASCII(failure.Scope))
+	case fault.Unauthenticated, fault.InvalidToken, fault.InsufficientScope:
+		header.Set("WWW-Authenticate", x.challenge(failure))
 	case fault.RateLimited:
 		header.Set("Retry-After", strconv.Itoa(failure.RetrySeconds()))
 	default:

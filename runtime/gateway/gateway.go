@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/grantway/grantway/runtime/audit"
+	"github.com/grantway/grantway/runtime/auth"
 	"github.com/grantway/grantway/runtime/call"
 	"github.com/grantway/grantway/runtime/catalog"
 	"github.com/grantway/grantway/runtime/delegation"
@@ -42,6 +43,8 @@ type Source interface {
 type Options struct {
 	Tenant string
 	Source Source
+	// Reviewer vouches for ServiceAccounts' tokens. It is nil outside a cluster.
+	Reviewer auth.Reviewer
 	// Listener is the public port. OpsListener, which may be nil, has probes, metrics and admin routes.
 	Listener, OpsListener net.Listener
 	DataDir               string
@@ -67,6 +70,7 @@ type gateway struct {
 	catalog  *catalog.Catalog
 	pipeline *call.Pipeline
 	owners   *delegation.Service
+	auth     *auth.Verifier
 	sealer   *seal.Sealer
 	vault    *seal.Sealer
 	guard    egress.Guard
@@ -119,8 +123,9 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 	defer stopTelemetry()
 	lifetime, abortCalls := context.WithCancel(lasting)
+	g.auth = auth.New(g.guard.Dial, g.Reviewer, g.Log)
 	g.pipeline = call.New(call.Parts{
-		Limiter: limit.New(g.store), Audit: audit.NewLog(g.store, g.Stdout, g.Log), Store: g.store, Sealer: g.sealer,
+		Auth: g.auth, Limiter: limit.New(g.store), Audit: audit.NewLog(g.store, g.Stdout, g.Log), Store: g.store, Sealer: g.sealer,
 		Metrics: metrics, Log: g.Log, Lifetime: lifetime, LostContact: g.lostContact,
 	})
 	defer func() { err = errors.Join(err, g.pipeline.Limiter.Close()) }()

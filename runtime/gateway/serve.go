@@ -30,7 +30,7 @@ const (
 func (g *gateway) serve(ctx context.Context, synced <-chan struct{}, endpoint *mcp.Endpoint, abortCalls func()) error {
 	lifetime := g.pipeline.Lifetime
 	edge := &frontend.Edge{
-		Pipeline: g.pipeline, MCP: endpoint, REST: rest.API{Owners: g.owners},
+		Pipeline: g.pipeline, MCP: endpoint, REST: rest.API{Owners: g.owners, Auth: g.auth},
 		Loopback: g.Listener.Addr().(*net.TCPAddr).IP.IsLoopback(), TrustedProxies: g.TrustedProxies,
 		Others: map[string]frontend.Interface{},
 	}

@@ -20,6 +20,9 @@ import (
 // AnonymousName is how a caller without a token is written.
 const AnonymousName = "anonymous"
 
+// TokenPrefix starts every token that Grantway makes.
+const TokenPrefix = "gw_"
+
 // shortToken is the length under which a token could be guessed.
 const shortToken = 16
 
@@ -29,11 +32,18 @@ type Credential [sha256.Size]byte
 // CredentialOf hashes a token, which then need not be kept.
 func CredentialOf(token string) Credential { return sha256.Sum256([]byte(token)) }
 
+// accountCredential is what a ServiceAccount's caller is kept under. It is not the hash of any text, so nobody can present it.
+func accountCredential(user string) Credential {
+	credential := CredentialOf(user)
+	credential[0] ^= 0xff
+	return credential
+}
+
 // NewToken returns a token of 256 random bits.
 func NewToken() string {
 	var random [32]byte
 	_, _ = rand.Read(random[:]) // it never fails
-	return "gw_" + base64.RawURLEncoding.EncodeToString(random[:])
+	return TokenPrefix + base64.RawURLEncoding.EncodeToString(random[:])
 }
 
 // Caller is one token's holder, or the anonymous caller, with all that applies to it.
@@ -98,6 +108,12 @@ func (s *Snapshot) Authenticate(credential Credential, now time.Time) (*Caller, 
 	return caller, nil
 }
 
+// HasToken reports whether a credential is an agent's, working or not.
+func (s *Snapshot) HasToken(credential Credential) bool { return s.callers[credential] != nil }
+
+// ServiceAccount returns the caller of a Kubernetes user, such as system:serviceaccount:acme:bot, or nil.
+func (s *Snapshot) ServiceAccount(user string) *Caller { return s.callers[accountCredential(user)] }
+
 var anonymousSubject = v1alpha1.Subject{Kind: v1alpha1.SubjectAnonymous}
 
 func (c *compilation) indexSubjects() {
@@ -155,7 +171,7 @@ func (c *compilation) compileAgents() {
 	for _, token := range tokens {
 		// If one holder kept a shared token, deleting that holder would hand it to the other.
 		if uses[token.credential] > 1 {
-			token.status.fault(ReasonConflicted, token.field, "another entry has the same token, so it works for neither; make a new one")
+			token.status.fault(ReasonConflicted, token.field, "another entry has the same token or ServiceAccount, so it works for neither; make a new one")
 			continue
 		}
 		c.snapshot.callers[token.credential] = token.caller
@@ -199,6 +215,12 @@ func (c *compilation) compileAgent(agent *v1alpha1.Agent) []token {
 }
 
 func (c *compilation) credential(spec v1alpha1.Token, status *Status, field string) (Credential, bool) {
+	if account := spec.ServiceAccount; account != nil {
+		if !c.InCluster {
+			status.warn(field+".serviceAccount", "it works only in a cluster")
+		}
+		return accountCredential(fmt.Sprintf("system:serviceaccount:%s:%s", account.Namespace, account.Name)), true
+	}
 	if spec.SecretKeyRef != nil {
 		text, ok := c.secret(spec.SecretKeyRef, status, field+".secretKeyRef")
 		if ok && len(text) < shortToken {

@@ -18,6 +18,12 @@ const (
 	RegisteredPrefix = "registered:"
 )
 
+// SignInQuery, in an MCP endpoint's URL, has anonymous clients challenged.
+const SignInQuery = "auth=required"
+
+// githubActions signs a token for any audience, for anybody with a repository.
+const githubActions = "https://token.actions.githubusercontent.com"
+
 // Dashboard is how people sign in to the dashboard.
 type Dashboard struct {
 	Issuer, ClientID string
@@ -74,10 +80,22 @@ func subjectsOf(caller string, groups []string) (subjects []v1alpha1.Subject) {
 	if subject, ok := SubjectOf(caller); ok {
 		subjects = append(subjects, subject)
 	}
+	if issuer := issuerOf(caller); issuer != "" {
+		groups = append(slices.Clip(groups), issuer+"/*")
+	}
 	for _, group := range groups {
 		subjects = append(subjects, v1alpha1.Subject{Kind: v1alpha1.SubjectGroup, Name: group})
 	}
 	return subjects
+}
+
+// issuerOf returns the name of a user's issuer, and "" for any other caller.
+func issuerOf(caller string) string {
+	user, isUser := strings.CutPrefix(caller, UserPrefix)
+	if issuer, _, qualified := strings.Cut(user, "/"); isUser && qualified {
+		return issuer
+	}
+	return ""
 }
 
 // selects reports whether any of some subjects is among a caller's.
@@ -89,7 +107,14 @@ func selects(subjects, own []v1alpha1.Subject) bool {
 func (s *Snapshot) User(person Person, token string, scopes []v1alpha1.Permission, expiresAt time.Time) *Caller {
 	caller := s.newCaller(person.Name, person.Groups)
 	caller.Token, caller.scopes, caller.expiresAt, caller.since = token, scopes, expiresAt, person.Since
+	if issuer := s.Settings.Issuer(issuerOf(person.Name)); issuer != nil {
+		caller.needsGrant = openToAll(issuer)
+	}
 	return caller
+}
+
+func openToAll(issuer *v1alpha1.Issuer) bool {
+	return issuer.URL == githubActions && len(issuer.RequiredClaims) == 0
 }
 
 // PersonOf returns a caller as an owner, and false if its token may not act as one.
@@ -111,6 +136,14 @@ func (s *Settings) Issuer(name string) *v1alpha1.Issuer {
 	return nil
 }
 
+// IssuerAt returns the issuer with that URL, or nil.
+func (s *Settings) IssuerAt(url string) *v1alpha1.Issuer {
+	if i := slices.IndexFunc(s.Issuers, func(issuer v1alpha1.Issuer) bool { return issuer.URL == url }); i >= 0 {
+		return &s.Issuers[i]
+	}
+	return nil
+}
+
 // knowsIssuerOf reports whether a user or group, written <issuer>/<rest>, belongs to one of the tenant's issuers.
 func (s *Settings) knowsIssuerOf(name string) bool {
 	issuer, _, qualified := strings.Cut(name, "/")
@@ -125,14 +158,17 @@ func (c *compilation) compileIssuers(status *Status) {
 			status.fault(ReasonInvalid, field+".caBundle", "it holds no PEM certificate")
 			continue
 		}
-		if slices.ContainsFunc(settings.Issuers, func(other v1alpha1.Issuer) bool { return other.URL == issuer.URL }) {
+		if settings.IssuerAt(issuer.URL) != nil {
 			status.fault(ReasonConflicted, field+".url", "an earlier issuer has this URL, and takes all of its tokens")
 			continue
 		}
+		if openToAll(&issuer) {
+			status.warn(field+".requiredClaims", "anybody on GitHub can get a token, so one opens only what a grant allows; require your repository_owner_id")
+		}
 		if len(issuer.Audiences) == 0 {
-			issuer.Audiences = []string{settings.URL}
+			issuer.Audiences = []string{settings.URL, settings.URL + "/"}
 			for _, path := range settings.MCPPaths {
-				issuer.Audiences = append(issuer.Audiences, settings.URL+path)
+				issuer.Audiences = append(issuer.Audiences, settings.URL+path, settings.URL+path+"?"+SignInQuery)
 			}
 		}
 		issuer.UserClaim, issuer.GroupsClaim = cmp.Or(issuer.UserClaim, "sub"), cmp.Or(issuer.GroupsClaim, "groups")

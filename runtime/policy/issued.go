@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -80,11 +79,10 @@ func (c *compilation) warnTenantPermissions() {
 
 // Delegable returns the most that an owner in these groups may grant.
 func (s *Snapshot) Delegable(owner string, groups []string) (permissions []v1alpha1.Permission) {
-	user, isUser := strings.CutPrefix(owner, UserPrefix)
-	if !isUser || !s.Settings.knowsIssuerOf(user) {
+	issuer := issuerOf(owner)
+	if s.Settings.Issuer(issuer) == nil {
 		return nil
 	}
-	issuer, _, _ := strings.Cut(user, "/")
 	for _, rule := range s.rules {
 		if slices.ContainsFunc(rule.Groups, func(group string) bool { return group == issuer+"/*" || slices.Contains(groups, group) }) {
 			permissions = append(permissions, rule.Permissions...)

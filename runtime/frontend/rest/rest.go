@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/grantway/grantway/runtime/auth"
 	"github.com/grantway/grantway/runtime/call"
 	"github.com/grantway/grantway/runtime/delegation"
 	"github.com/grantway/grantway/runtime/fault"
@@ -22,7 +23,10 @@ const (
 )
 
 // API is the REST interface.
-type API struct{ Owners *delegation.Service }
+type API struct {
+	Owners *delegation.Service
+	Auth   *auth.Verifier
+}
 
 // Name implements frontend.Interface.
 func (API) Name() string { return "rest" }
@@ -47,6 +51,9 @@ func (api API) route(x *frontend.Exchange, path string) error {
 		return list(x, appendAgentsDocument)
 	case registerPath:
 		return api.register(x)
+	}
+	if frontend.Under(path, frontend.ResourceMetadataPath) || path == serverMetadataPath || path == clientPath {
+		return api.serveOAuth(x, path)
 	}
 	for _, root := range []string{grantsPath, approvalsPath, ownAgentsPath} {
 		if frontend.Under(path, root) {

@@ -1,5 +1,5 @@
 // Package cluster reads a tenant's resources from the Kubernetes API, and follows
-// their changes. It only reads. It uses a bare REST client, since a typed
+// their changes. It changes nothing. It uses a bare REST client, since a typed
 // clientset would link every Kubernetes kind into each tenant's gateway.
 package cluster
 
@@ -33,6 +33,7 @@ type Options struct {
 // Source follows one tenant in a cluster.
 type Source struct {
 	options     Options
+	core        rest.Interface
 	lostContact atomic.Pointer[time.Time]
 	signals     *signals
 
@@ -61,6 +62,7 @@ func New(config *rest.Config, options Options) (*Source, error) {
 	signals := newSignals()
 	s := &Source{
 		options:  options,
+		core:     core,
 		signals:  signals,
 		tenants:  newMirror(signals, trimTenant),
 		servers:  newMirror(signals, trimServer),
