@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/protocol"
 	"github.com/grantway/grantway/runtime/rawjson"
 	"github.com/grantway/grantway/runtime/tooldef"
@@ -72,14 +73,26 @@ func (c *Call) SetHeaders(set func(name, value string)) {
 
 // Identity is all that a source learns of who is calling.
 type Identity struct {
-	// RequestID is 32 hex digits, and also serves as the trace id.
+	// RequestID is 32 hex digits.
 	RequestID string
-	Caller    string
+	// Traceparent is "" unless the call's trace is being recorded. RequestID then serves as the trace's id.
+	Traceparent string
+	Caller      string
 	// CallerUID is "" for a caller that has none.
 	CallerUID string
 	Anonymous bool
 	// Owner and Grant are "" for a call under no grant.
 	Owner, Grant string
+	Credentials  Credentials
+}
+
+// Credentials say what a source is shown in place of the server's own, for which they are zero.
+type Credentials struct {
+	// ID differs for calls of one caller and owner that must share no session or process.
+	ID string
+	// Either Owner is set, or Subject: the caller's JWT, for a token endpoint alone. Neither is ever stored or sealed.
+	Owner   *policy.Credentials `json:"-"`
+	Subject policy.Secret       `json:"-"`
 }
 
 // SetHeaders tells an HTTP upstream who is calling.
@@ -93,5 +106,9 @@ func (id *Identity) SetHeaders(set func(name, value string)) {
 		set("Grantway-Grant", id.Grant)
 	}
 	set("X-Request-Id", id.RequestID)
-	set("Traceparent", "00-"+id.RequestID+"-"+id.RequestID[16:]+"-00")
+	if id.Traceparent != "" {
+		set("Traceparent", id.Traceparent)
+	} else {
+		set("Traceparent", "00-"+id.RequestID+"-"+id.RequestID[16:]+"-00")
+	}
 }

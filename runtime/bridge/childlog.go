@@ -32,10 +32,21 @@ type childLog struct {
 	logr.Logger
 	blanker *strings.Replacer
 	budget  *rate.Limiter
-	dropped atomic.Int64
+	dropped *atomic.Int64
 }
 
 func newChildLog(log logr.Logger, secrets []string) *childLog {
+	return &childLog{Logger: log, blanker: newBlanker(secrets), budget: rate.NewLimiter(logLinesPerSecond, logBurst), dropped: new(atomic.Int64)}
+}
+
+// hiding returns a log within the same budget that blanks other secrets.
+func (l *childLog) hiding(secrets []string) *childLog {
+	other := *l
+	other.blanker = newBlanker(secrets)
+	return &other
+}
+
+func newBlanker(secrets []string) *strings.Replacer {
 	var forms []string
 	for _, secret := range secrets {
 		quoted := rawjson.String(secret)
@@ -52,7 +63,7 @@ func newChildLog(log logr.Logger, secrets []string) *childLog {
 			pairs = append(pairs, form, "[hidden]")
 		}
 	}
-	return &childLog{Logger: log, blanker: strings.NewReplacer(pairs...), budget: rate.NewLimiter(logLinesPerSecond, logBurst)}
+	return strings.NewReplacer(pairs...)
 }
 
 // blank returns text that is fit for a log or a status.

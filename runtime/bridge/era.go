@@ -51,7 +51,7 @@ func (s *Stdio) speaksModern(ctx context.Context) (bool, error) {
 // probe takes an error or an exit for the legacy era. Silence may be a slow start,
 // so it counts only once the process has answered a request that was sent later.
 func (s *Stdio) probe() (modern bool, err error) {
-	held, err := s.pool.findOrStart(newSessionKey(), true)
+	held, err := s.pool.findOrStart(newSessionKey(), true, nil)
 	if err != nil {
 		return false, err
 	}

@@ -58,7 +58,7 @@ func (p *pool) find(key string) *slot {
 }
 
 // findOrStart is find that starts the process if need be.
-func (p *pool) findOrStart(key string, own bool) (*slot, error) {
+func (p *pool) findOrStart(key string, own bool, changes Changes) (*slot, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if s := p.use(key); s != nil {
@@ -68,7 +68,7 @@ func (p *pool) findOrStart(key string, own bool) (*slot, error) {
 	if err != nil {
 		return nil, err
 	}
-	started, err := p.start()
+	started, err := p.start(changes)
 	if err != nil {
 		return nil, err
 	}
@@ -172,7 +172,7 @@ func (p *pool) bury(dead *process) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.running--
-	if dead.failure != "" {
+	if dead.failure != "" && !dead.ownersEnv {
 		p.trouble = dead.failure + "; the log has what it wrote"
 	}
 	for _, s := range p.slots {
@@ -221,20 +221,25 @@ func (p *pool) roomFor(own bool) (longestIdle *slot, err error) {
 	}
 }
 
-func (p *pool) start() (*process, error) {
-	spare := p.spare
-	if p.spare = nil; spare != nil && spare.alive() {
-		return spare, nil
+func (p *pool) start(changes Changes) (*process, error) {
+	if spare := p.spare; spare != nil && changes == nil {
+		if p.spare = nil; spare.alive() {
+			return spare, nil
+		}
 	}
 	if p.closed || time.Now().Before(p.nextStart) {
 		return nil, errNotStarted
 	}
-	started, err := startProcess(p.options.Command, p.options.Env, p.log)
+	env, secrets := changes.apply(p.options.Env)
+	started, err := startProcess(p.options.Command, env, p.log.hiding(append(secrets, p.options.Secrets...)))
 	if err != nil {
-		p.trouble = "the command can't be started: " + p.log.blank(err.Error())
-		p.delayStarts()
+		if changes == nil {
+			p.trouble = "the command can't be started: " + p.log.blank(err.Error())
+			p.delayStarts()
+		}
 		return nil, errNotStarted
 	}
+	started.ownersEnv = changes != nil
 	p.running++
 	p.ended.Go(func() { p.bury(started) })
 	return started, nil

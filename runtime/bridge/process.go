@@ -40,8 +40,10 @@ var (
 // process carries many calls over one child's standard input and output.
 type process struct {
 	*child
-	log   *childLog
-	input *mailbox
+	log *childLog
+	// ownersEnv marks a process with an owner's variables, whose failures say nothing about the server.
+	ownersEnv bool
+	input     *mailbox
 	// changes has what a legacy child announces outside any call.
 	changes *mailbox
 	// done is closed when the child is gone and its calls have ended.

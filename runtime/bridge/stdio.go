@@ -24,7 +24,7 @@ type Options struct {
 	// Secrets are blanked in what is logged.
 	Secrets []string
 
-	// Shared gives all parties one process.
+	// Shared gives one process to all parties that bring no variables of their own.
 	Shared bool
 	// MaxProcesses bounds those that serve parties.
 	MaxProcesses int
@@ -89,14 +89,24 @@ func (s *Stdio) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // partyOf returns whose process serves a request, or "" for the gateway's own.
 func (s *Stdio) partyOf(r *http.Request) string {
-	if s.pool.options.Shared {
+	if s.pool.options.Shared && r.Header.Get(HeaderEnv) == "" {
 		return ""
 	}
 	return r.Header.Get(HeaderParty)
 }
 
+// processFor returns the process under a key, which it starts with the request's variables if need be. It must be released.
+func (s *Stdio) processFor(r *http.Request, key string) (*slot, error) {
+	changes, err := changesOf(r)
+	own := s.partyOf(r) == ""
+	if err != nil || own && changes != nil {
+		return nil, errBadEnv
+	}
+	return s.pool.findOrStart(key, own, changes)
+}
+
 func (s *Stdio) openSession(w http.ResponseWriter, r *http.Request, initialize message) error {
-	held, err := s.pool.findOrStart(newSessionKey(), s.partyOf(r) == "")
+	held, err := s.processFor(r, newSessionKey())
 	if err != nil {
 		return err
 	}
@@ -106,7 +116,7 @@ func (s *Stdio) openSession(w http.ResponseWriter, r *http.Request, initialize m
 	if outcome != succeeded {
 		s.pool.retire(held)
 	}
-	if outcome == refused {
+	if outcome == refused && !held.ownersEnv {
 		s.era.Store(nil) // the program may have been replaced
 	}
 	return withoutSession(err)
@@ -161,7 +171,7 @@ func (s *Stdio) serveModern(w http.ResponseWriter, r *http.Request, request mess
 		return nil
 	}
 	party := s.partyOf(r)
-	held, err := s.pool.findOrStart(partyPrefix+party, party == "")
+	held, err := s.processFor(r, partyPrefix+party)
 	if err != nil {
 		return err
 	}
@@ -178,7 +188,7 @@ func (s *Stdio) serveModern(w http.ResponseWriter, r *http.Request, request mess
 
 // relay runs one request, and answers it unless there is an error.
 func (s *Stdio) relay(w http.ResponseWriter, r *http.Request, held *slot, request message, takesQuestions bool) (outcome, error) {
-	// An exit on a party's call says nothing of the next start, and must not hold up other parties.
+	// An exit on a party's call, or over an owner's variables, says nothing of the next start, and must not hold up other parties.
 	opening := request.method == methodInitialize || request.method == methodDiscover
 	result := lost
 	c, err := held.begin(request, r.Header.Get(HeaderParty), takesQuestions)
@@ -187,7 +197,7 @@ func (s *Stdio) relay(w http.ResponseWriter, r *http.Request, held *slot, reques
 			held.cancel(c)
 		}
 	}
-	if opening && result != abandoned {
+	if opening && result != abandoned && !held.ownersEnv {
 		s.pool.noteStart(result != lost)
 	}
 	return result, err

@@ -38,6 +38,7 @@ type attempt struct {
 	own  string
 	args rawjson.Arguments
 	policy.Decision
+	credentials backend.Credentials
 
 	admitted bool
 	// round and serverState are the id and the server's requestState of the round before this one.
@@ -124,7 +125,7 @@ func (r *Request) admit(a *attempt, buffer []policy.Counter) (counters []policy.
 	return counters, "", r.pipeline.Limiter.Admit(r.now, counters)
 }
 
-// authorize finds the caller, the target and the grant, under the newest state.
+// authorize finds the caller, the target, the grant and the credentials, under the newest state.
 func (r *Request) authorize(a *attempt) (err error) {
 	if err := r.authenticateFresh(); err != nil {
 		return err
@@ -139,7 +140,11 @@ func (r *Request) authorize(a *attempt) (err error) {
 		return err
 	}
 	a.Decision, err = policy.Call{Caller: r.Caller, Tool: a.tool, Arguments: &a.args, GrantID: a.GrantID, Key: a.Call.Key, Now: r.now}.Decide()
-	if err != nil || a.tool.Server != policy.BuiltinServer || a.tool.Name != policy.CallTool {
+	if err != nil {
+		return err
+	}
+	if a.tool.Server != policy.BuiltinServer || a.tool.Name != policy.CallTool {
+		a.credentials, err = r.credentialsFor(a.tool.Server, a.Grant)
 		return err
 	}
 	if err := a.unwrap(); err != nil {

@@ -46,7 +46,7 @@ func (r *Request) execute(ctx context.Context, a *attempt) (*backend.Result, err
 // backendCall builds what the server gets from what was authorized, and from nothing else.
 func (r *Request) backendCall(a *attempt) *backend.Call {
 	call := &backend.Call{Method: a.Method, Client: a.Client, Identity: backend.Identity{
-		RequestID: r.ID, Caller: r.Caller.Name, CallerUID: r.Caller.UID, Anonymous: r.Caller.Anonymous(),
+		RequestID: r.ID, Caller: r.Caller.Name, CallerUID: r.Caller.UID, Anonymous: r.Caller.Anonymous(), Credentials: a.credentials,
 	}}
 	if a.Grant != nil {
 		call.Owner, call.Grant = a.Grant.Owner, a.Grant.Name

@@ -30,6 +30,8 @@ type Opener func(*policy.Server) (backend.Backend, error)
 type Handle struct {
 	backend.Backend
 	InFlight, Subscriptions atomic.Int64
+	// ExchangesTokens is set if the server is called with tokens that are got in exchange for its callers'.
+	ExchangesTokens bool
 }
 
 // Catalog follows the servers that Sync gives it.
@@ -151,7 +153,7 @@ func (c *Catalog) reopen(ctx context.Context, e *entry, server *policy.Server) {
 		return
 	}
 
-	handle := &Handle{Backend: opened}
+	handle := &Handle{Backend: opened, ExchangesTokens: server.Source.OAuth != nil && server.Source.OAuth.Exchange}
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	e.handle, e.stop = handle, stop
 	announced := make(chan struct{}, 1)

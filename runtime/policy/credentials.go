@@ -2,16 +2,26 @@ package policy
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/grantway/grantway/api/v1alpha1"
 )
 
+// maxVariableBytes is well below what a kernel passes to a process.
+const maxVariableBytes = 32 << 10
+
 // Credentials are an owner's own for one server.
 type Credentials struct {
+	// ID changes when any of them does. It is a digest of secrets, and so for no log.
+	ID      string
 	Headers []Header
 	Env     []Variable
+	// Withheld names the server's own headers or variables, which must not go with these.
+	Withheld []string
 	// Missing is set if any of them can't be had. The call must then fail.
 	Missing bool
 }
@@ -29,6 +39,8 @@ type OAuth struct {
 	Secret Secret
 	// Exchange is set for a token exchange, and not for client credentials.
 	Exchange bool
+	// Withheld names the server's own headers, which must not go with an exchanged token.
+	Withheld []string
 }
 
 // CredentialsFor returns the owner's own credentials for a server, or nil. The grant may be nil.
@@ -45,15 +57,25 @@ func takes(spec *v1alpha1.McpServerSpec) (headers, env bool) {
 	return !stdio && spec.SQL == nil && spec.Model == nil, stdio
 }
 
+// slotsOf returns what a signed-in owner may enter for a server.
+func slotsOf(spec *v1alpha1.McpServerSpec) v1alpha1.OwnerCredentials {
+	declared := *cmp.Or(spec.OwnerCredentials, &v1alpha1.OwnerCredentials{})
+	if headers, _ := takes(spec); declared.Headers == nil && headers {
+		declared.Headers = []v1alpha1.HeaderName{"Authorization"}
+	}
+	return declared
+}
+
+// addSlots prepares the server that was added last for credentials other than its own.
 func (c *compilation) addSlots(server *v1alpha1.McpServer, status *Status) {
-	headers, env := takes(&server.Spec)
-	declared := *cmp.Or(server.Spec.OwnerCredentials, &v1alpha1.OwnerCredentials{})
-	if len(declared.Headers) > 0 && !headers || len(declared.Env) > 0 && !env {
+	spec := &server.Spec
+	if source := c.snapshot.Servers[len(c.snapshot.Servers)-1].Source; source != nil && source.OAuth != nil {
+		source.OAuth.Withheld = serversOwn(spec)
+	}
+	declared := slotsOf(spec)
+	if headers, env := takes(spec); len(declared.Headers) > 0 && !headers || len(declared.Env) > 0 && !env {
 		status.fault(ReasonInvalid, "spec.ownerCredentials", "a hosted stdio server takes env, and every other takes headers")
 		return
-	}
-	if declared.Headers == nil && headers {
-		declared.Headers = []v1alpha1.HeaderName{"Authorization"}
 	}
 	for _, name := range declared.Headers {
 		c.snapshot.Slots = append(c.snapshot.Slots, Slot{Server: server.Name, Header: name})
@@ -73,18 +95,54 @@ func (c *compilation) resolveCredentials(specs []v1alpha1.Credentials, status *S
 	for i, spec := range specs {
 		field, before := fmt.Sprintf("spec.credentials[%d]", i), len(status.Faults)
 		own := &Credentials{Headers: c.resolveHeaders(spec.Headers, status, field+".headers"), Env: c.resolveEnv(spec.Env, status, field+".env")}
-		at := slices.IndexFunc(c.Servers, func(server *v1alpha1.McpServer) bool { return server.Name == string(spec.Server) })
-		if at < 0 {
-			status.warn(field+".server", "there is no McpServer %q", spec.Server)
-		} else if headers, env := takes(&c.Servers[at].Spec); len(spec.Headers) > 0 && !headers || len(spec.Env) > 0 && !env {
-			status.fault(ReasonInvalid, field, "a hosted stdio server takes env, a server that is reached over HTTP takes headers, and others take neither")
+		if at := slices.IndexFunc(c.Servers, func(server *v1alpha1.McpServer) bool { return server.Name == string(spec.Server) }); at >= 0 {
+			own.fit(&c.Servers[at].Spec, status, field)
+		} else {
+			status.warn(field+".server", "there is no McpServer %q, so no call uses these credentials", spec.Server)
 		}
 		if len(spec.Headers)+len(spec.Env) == 0 {
 			status.fault(ReasonSecretUnavailable, field, "the owner's credentials for %q can't be used any more; make a new grant", spec.Server)
 		}
-		own.Missing, resolved[string(spec.Server)] = len(status.Faults) > before, own
+		own.ID, own.Missing, resolved[string(spec.Server)] = own.digest(), len(status.Faults) > before, own
 	}
 	return resolved
+}
+
+// fit checks that a server can be given these credentials, and none of its own beside them.
+func (own *Credentials) fit(server *v1alpha1.McpServerSpec, status *Status, field string) {
+	own.Withheld = serversOwn(server)
+	headers, env := takes(server)
+	if len(own.Headers) > 0 && !headers || len(own.Env) > 0 && !env {
+		status.fault(ReasonInvalid, field, "a hosted stdio server takes env, a server that is reached over HTTP takes headers, and others take neither")
+		return
+	}
+	if !env {
+		return
+	}
+	replaced := slices.Clone(own.Withheld)
+	for i, variable := range own.Env {
+		if replaced = append(replaced, variable.Name); len(variable.Value) > maxVariableBytes || strings.ContainsRune(variable.Value, 0) {
+			status.fault(ReasonInvalid, fmt.Sprintf("%s.env[%d]", field, i), "the value has a NUL, or is longer than %d KiB", maxVariableBytes>>10)
+		}
+	}
+	if commandRefersTo(server.Hosted, replaced) {
+		status.fault(ReasonInvalid, field, "the server's command or args hold its own credentials, by $(NAME); have it read them from its environment")
+	}
+	if slices.ContainsFunc(server.Hosted.Mounts, func(mount v1alpha1.Mount) bool { return mount.Secret != nil }) {
+		status.warn(field, "the server mounts a Secret, which the owner's process can read too")
+	}
+}
+
+func (own *Credentials) digest() string {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%q", own.Withheld)
+	for _, header := range own.Headers {
+		fmt.Fprintf(hash, "%q:%q", header.Name, header.Value)
+	}
+	for _, variable := range own.Env {
+		fmt.Fprintf(hash, "%q=%q", variable.Name, variable.Value)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
 }
 
 func (c *compilation) resolveOAuth(spec *v1alpha1.OAuth, status *Status) *OAuth {

@@ -22,6 +22,8 @@ type Grant struct {
 	// Status is as of the compilation.
 	Status *Status
 
+	// standing is the status's reason before the credentials were looked at, whose faults fail only their own server's calls.
+	standing    string
 	notBefore   time.Time
 	condition   *condition
 	cap         *Cap
@@ -36,7 +38,7 @@ func (s *Snapshot) Grant(name string) *Grant { return s.grants[name] }
 
 // State is Active, or the reason why the grant is not.
 func (g *Grant) State(now time.Time) string {
-	switch reason := g.Status.Reason; {
+	switch reason := g.standing; {
 	case reason != ReasonReady && reason != ReasonNotYetValid:
 		return reason
 	case reached(g.ExpiresAt, now):
@@ -85,7 +87,7 @@ func (c *compilation) compileGrants() {
 
 func (c *compilation) addGrant(resource *v1alpha1.ToolGrant, status *Status) *Grant {
 	grant := c.compileGrant(resource, status)
-	c.snapshot.grants[grant.Name] = grant
+	c.snapshot.grants[grant.Name], grant.standing = grant, status.Reason
 	if len(status.Faults) == 0 && !resource.Spec.Revoked {
 		for _, subject := range resource.Spec.Subjects {
 			c.snapshot.grantsBySubject[subject] = append(c.snapshot.grantsBySubject[subject], grant)

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -93,10 +94,17 @@ func (s *Server) decorate(exchange *upstream.Exchange, identity *backend.Identit
 		exchange.SetHeader(bridge.HeaderOnce, "true")
 	default:
 		var party []byte
-		for _, part := range []string{identity.Caller, identity.CallerUID, identity.Owner} {
+		for _, part := range []string{identity.Caller, identity.CallerUID, identity.Owner, identity.Credentials.ID} {
 			party = strconv.AppendQuoteToASCII(party, part)
 		}
 		exchange.SetHeader(bridge.HeaderParty, string(party))
+	}
+	if own := identity.Credentials.Owner; own != nil && s.stdio {
+		changes := bridge.Changes(slices.Clone(own.Withheld))
+		for _, variable := range own.Env {
+			changes = append(changes, variable.Name+"="+variable.Value)
+		}
+		exchange.SetHeader(bridge.HeaderEnv, changes.Header())
 	}
 }
 

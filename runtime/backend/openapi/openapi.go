@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"github.com/grantway/grantway/runtime/backend"
+	"github.com/grantway/grantway/runtime/backend/credentials"
 	"github.com/grantway/grantway/runtime/egress"
 	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/policy"
@@ -24,16 +25,16 @@ import (
 
 // Server is the backend of an openapi source.
 type Server struct {
-	source  *policy.Source
-	guard   *egress.Guard
-	secrets []string
+	source      *policy.Source
+	guard       *egress.Guard
+	credentials *credentials.Presenter
 	// documents is nil for a document from a ConfigMap.
-	documents      *upstream.Client
+	documents      *origin
 	documentTarget string
 
 	// current is the last document that could be used. client is set before it, and no later document changes its origin.
 	current atomic.Pointer[api]
-	client  *upstream.Client
+	client  *origin
 
 	// loading is a lock that a caller can give up on. It guards last.
 	loading chan struct{}
@@ -49,7 +50,7 @@ type version struct {
 
 // New returns the backend of a source whose OpenAPI is set.
 func New(source *policy.Source, guard *egress.Guard) (*Server, error) {
-	s := &Server{source: source, guard: guard, secrets: echoes(source.Headers), loading: make(chan struct{}, 1)}
+	s := &Server{source: source, guard: guard, credentials: credentials.New(source, guard), loading: make(chan struct{}, 1)}
 	spec := source.OpenAPI
 	from, fromErr := url.Parse(spec.URL)
 	base, baseErr := url.Parse(spec.BaseURL)
@@ -57,17 +58,18 @@ func New(source *policy.Source, guard *egress.Guard) (*Server, error) {
 		return nil, errors.New("spec.openapi.url or spec.openapi.baseURL is malformed")
 	}
 	if spec.ConfigMapKeyRef == nil {
+		presenter := s.credentials
 		if spec.BaseURL != "" && !upstream.SameOrigin(from, base) {
-			source = &policy.Source{CABundle: source.CABundle} // the headers are the API's alone
+			source, presenter = &policy.Source{CABundle: source.CABundle}, &credentials.Presenter{} // the headers and tokens are the API's alone
 		}
-		s.documents, s.documentTarget = upstream.NewClient(from, source, guard), from.RequestURI()
+		s.documents, s.documentTarget = &origin{upstream.NewClient(from, source, guard), presenter}, from.RequestURI()
 	}
 	return s, nil
 }
 
 // Close ends the connections.
 func (s *Server) Close() {
-	for _, client := range []*upstream.Client{s.documents, s.client} {
+	for _, client := range []*origin{s.documents, s.client} {
 		if client != nil {
 			client.Close()
 		}
@@ -101,6 +103,7 @@ func (s *Server) Call(ctx context.Context, call *backend.Call) (*backend.Result,
 		return nil, fault.New(fault.InvalidArguments, "Nothing ran: %v.", err).Because(backend.ErrNotRun)
 	}
 	call.SetHeaders(req.setHeader)
+	req.shown = call.Credentials
 
 	reply, err := send(ctx, s.client, req, func(target string) bool { return operation.mayFollow(target, current.routes) })
 	if err != nil {
@@ -108,7 +111,11 @@ func (s *Server) Call(ctx context.Context, call *backend.Call) (*backend.Result,
 	}
 	defer reply.Close()
 	if status := reply.Status(); status >= http.StatusBadRequest {
-		failure := readFailure(reply, s.secrets)
+		secrets := s.credentials.Secrets(&call.Credentials)
+		for _, header := range s.source.Headers {
+			secrets = append(secrets, header.Value)
+		}
+		failure := readFailure(reply, credentials.EchoesOf(secrets))
 		failure.Uncertain = status == http.StatusBadGateway || status == http.StatusGatewayTimeout
 		return failure, nil
 	}
@@ -146,7 +153,7 @@ func (s *Server) load(ctx context.Context, refresh bool) error {
 		return err
 	}
 	if s.client == nil {
-		s.client = upstream.NewClient(converted.base, s.source, s.guard)
+		s.client = &origin{upstream.NewClient(converted.base, s.source, s.guard), s.credentials}
 	}
 	s.current.Store(converted)
 	return nil

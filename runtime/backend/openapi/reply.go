@@ -2,12 +2,9 @@ package openapi
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/base64"
 	"fmt"
 	"net/http"
-	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -15,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/grantway/grantway/runtime/backend"
-	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/runtime/backend/credentials"
 	"github.com/grantway/grantway/runtime/rawjson"
 	"github.com/grantway/grantway/runtime/upstream"
 )
@@ -23,8 +20,6 @@ import (
 const (
 	maxFailureBytes = 64 << 10
 	maxFailureChars = 4000
-	// minSecretLength spares a value such as "2", which would be blanked all over a message.
-	minSecretLength = 4
 )
 
 // readResult turns a reply below 400 into a JSON object, which is all that older clients take as structured content.
@@ -60,13 +55,10 @@ func readResult(reply *upstream.Exchange) (*backend.Result, error) {
 }
 
 // readFailure gives the caller the start of the API's message, without the secrets that it may echo.
-func readFailure(reply *upstream.Exchange, secrets []string) *backend.Result {
+func readFailure(reply *upstream.Exchange, secrets credentials.Echoes) *backend.Result {
 	var buffer rawjson.Buffer
 	err := buffer.Fill(reply, maxFailureBytes)
-	message := string(buffer.Bytes)
-	for _, secret := range secrets {
-		message = strings.ReplaceAll(message, secret, "[hidden]")
-	}
+	message := secrets.Blank(string(buffer.Bytes))
 	if err != nil && len(secrets) > 0 {
 		message = message[:max(0, len(message)-len(secrets[0]))] // it may end within a secret
 	}
@@ -75,22 +67,4 @@ func readFailure(reply *upstream.Exchange, secrets []string) *backend.Result {
 		text += fmt.Sprintf(": %.*s", maxFailureChars, message)
 	}
 	return backend.Failure(text)
-}
-
-// echoes returns the forms in which a message may repeat the headers' values, longest first.
-func echoes(headers []policy.Header) (forms []string) {
-	for _, header := range headers {
-		// The credential may follow a prefix, as in "Bearer x" or "Token token=x", or be one cookie of several.
-		parts := strings.FieldsFunc(header.Value, func(r rune) bool { return strings.ContainsRune(` =:;,"`, r) })
-		parts = slices.DeleteFunc(parts, func(part string) bool { return len(part) < 2*minSecretLength })
-		for _, secret := range append(parts, header.Value, header.Value[strings.LastIndexByte(header.Value, ' ')+1:]) {
-			if len(secret) >= minSecretLength {
-				quoted := string(rawjson.String(secret))
-				quoted = quoted[1 : len(quoted)-1]
-				forms = append(forms, secret, quoted, strings.ReplaceAll(quoted, "/", `\/`), url.QueryEscape(secret))
-			}
-		}
-	}
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	return slices.Compact(forms)
 }

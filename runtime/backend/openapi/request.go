@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/grantway/grantway/runtime/backend"
 	"github.com/grantway/grantway/runtime/rawjson"
 )
 
@@ -28,6 +29,7 @@ type request struct {
 	target  string
 	headers []field
 	body    []byte
+	shown   backend.Credentials
 }
 
 func (r *request) setHeader(name, value string) { r.headers = append(r.headers, field{name, value}) }

@@ -8,19 +8,26 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/grantway/grantway/runtime/backend/credentials"
 	"github.com/grantway/grantway/runtime/upstream"
 )
 
 const maxRedirects = 3
 
+// origin is a client, and the credentials that belong where it leads.
+type origin struct {
+	*upstream.Client
+	credentials *credentials.Presenter
+}
+
 // send returns a reply that must be closed. It follows a GET's redirects within the origin, to the targets that mayFollow accepts.
-func send(ctx context.Context, client *upstream.Client, req *request, mayFollow func(target string) bool) (*upstream.Exchange, error) {
+func send(ctx context.Context, to *origin, req *request, mayFollow func(target string) bool) (*upstream.Exchange, error) {
 	for target, redirects := req.target, 0; ; redirects++ {
-		exchange := client.NewExchange(req.method, target)
+		exchange := to.NewExchange(req.method, target)
 		for _, header := range req.headers {
 			exchange.SetHeader(header.key, header.text)
 		}
-		switch err := exchange.Send(ctx, req.body); {
+		switch err := to.credentials.Send(ctx, exchange, &req.shown, req.body); {
 		case err == nil:
 		case redirects > 0:
 			exchange.Close()
@@ -33,7 +40,7 @@ func send(ctx context.Context, client *upstream.Client, req *request, mayFollow 
 		if req.method != http.MethodGet || !isRedirect(exchange.Status()) || location == "" || redirects == maxRedirects {
 			return exchange, nil
 		}
-		next, elsewhere := client.Resolve(target, location)
+		next, elsewhere := to.Resolve(target, location)
 		if elsewhere != nil || !mayFollow(next) {
 			return exchange, nil //nolint:nilerr // The redirect is the reply.
 		}

@@ -105,7 +105,7 @@ func (s *Server) ask(ctx context.Context, l *link, p *pending, m *protocol.Messa
 		return nil
 	}
 
-	reply, identity := protocol.Message{ID: m.ID}, &l.holder
+	reply, identity := protocol.Message{ID: m.ID}, l.asHolder()
 	if m.Method != "ping" {
 		reply.Error = &protocol.Error{Code: protocol.CodeMethodNotFound, Message: "The client can't be asked this."}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/grantway/grantway/runtime/backend"
+	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/protocol"
 	"github.com/grantway/grantway/runtime/rawjson"
 	"github.com/grantway/grantway/runtime/upstream"
@@ -32,6 +33,8 @@ type link struct {
 	offers  protocol.Offers
 	// holder is whose session it is. It is zero if callers share it.
 	holder backend.Identity
+	// subject is the holder's newest JWT, under a token exchange.
+	subject atomic.Pointer[policy.Secret]
 
 	// name and state are its key and value in the session store, if it is there.
 	name, state string
@@ -55,6 +58,21 @@ func (s *Server) newLink(revision string, holder *backend.Identity) *link {
 	l := &link{revision: revision, target: s.target, holder: *holder, calls: map[string]*pending{}, subscribers: map[*subscriber]bool{}}
 	l.lifetime, l.end = context.WithCancel(s.lifetime)
 	return l
+}
+
+func (l *link) noteSubject(call *backend.Call) {
+	if call != nil && call.Credentials.Subject != "" {
+		l.subject.Store(new(call.Credentials.Subject))
+	}
+}
+
+// asHolder is who sends what belongs to the link and to no call. A link outlasts the JWT that opened it.
+func (l *link) asHolder() *backend.Identity {
+	holder := l.holder
+	if newest := l.subject.Load(); newest != nil {
+		holder.Credentials.Subject = *newest
+	}
+	return &holder
 }
 
 func (l *link) track(p *pending) (untrack func()) {
@@ -122,9 +140,10 @@ func (s *Server) listenOnce(l *link, opened func()) bool {
 		return asRPCError(err) == nil && !turnedAway(err)
 	}
 
-	exchange := s.newExchange(http.MethodGet, l, &l.holder)
+	holder := l.asHolder()
+	exchange := s.newExchange(http.MethodGet, l, holder)
 	defer exchange.Close()
-	if exchange.Send(l.lifetime, nil) != nil {
+	if s.credentials.Send(l.lifetime, exchange, &holder.Credentials, nil) != nil {
 		return true
 	}
 	if exchange.Status() == http.StatusOK && exchange.HasMediaType(eventStream) {
@@ -180,6 +199,7 @@ func keepTrying(ctx context.Context, try func() bool) {
 	}
 }
 
+// newExchange starts a request, which s.credentials must send.
 func (s *Server) newExchange(method string, l *link, identity *backend.Identity) *upstream.Exchange {
 	exchange := s.client.NewExchange(method, l.target)
 	exchange.SetHeader("Accept", "application/json, "+eventStream)

@@ -42,7 +42,7 @@ func (e *statusError) Error() string {
 	text := fmt.Sprintf("the server answered HTTP %d %s", e.status, http.StatusText(e.status))
 	switch e.status {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return text + "; check the credentials in spec.headers"
+		return text + "; check the credentials in spec.headers or spec.oauth, or the grant's"
 	case http.StatusMovedPermanently, http.StatusFound, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 		return text + "; put the address that it redirects to in the url"
 	case http.StatusNotFound, http.StatusMethodNotAllowed:
@@ -131,7 +131,7 @@ func mayBeGone(status int) bool {
 func (s *Server) isGone(ctx context.Context, l *link) bool {
 	ctx, done := context.WithTimeout(ctx, courtesyTimeout)
 	defer done()
-	harmless := &request{method: "ping", call: &backend.Call{Identity: l.holder}}
+	harmless := &request{method: "ping", call: &backend.Call{Identity: *l.asHolder()}}
 	if protocol.Modern(l.revision) {
 		harmless = &request{method: "server/discover"}
 	}
@@ -178,7 +178,7 @@ func (s *Server) readStream(ctx context.Context, exchange *upstream.Exchange, p 
 		}
 		exchange = s.newExchange(http.MethodGet, p.link, p.identity())
 		exchange.SetHeader("Last-Event-Id", lastID)
-		if exchange.Send(ctx, nil) != nil || exchange.Status() != http.StatusOK {
+		if s.credentials.Send(ctx, exchange, &p.identity().Credentials, nil) != nil || exchange.Status() != http.StatusOK {
 			exchange.Close()
 			// The cause is left out on purpose: it would say that the call has not run.
 			return response, errStreamEnded

@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"net/url"
 	"slices"
 	"sync/atomic"
 
 	"github.com/grantway/grantway/runtime/backend"
+	"github.com/grantway/grantway/runtime/backend/credentials"
 	"github.com/grantway/grantway/runtime/egress"
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/protocol"
@@ -21,11 +23,12 @@ import (
 
 // Server is the backend of a remote source.
 type Server struct {
-	client  *upstream.Client
-	target  string
-	options Options
-	changed func()
-	lastID  atomic.Int64
+	client      *upstream.Client
+	credentials *credentials.Presenter
+	target      string
+	options     Options
+	changed     func()
+	lastID      atomic.Int64
 
 	lifetime context.Context
 	end      context.CancelFunc
@@ -54,11 +57,11 @@ func New(source *policy.Source, guard *egress.Guard, options Options) (*Server, 
 		return nil, errors.New("spec.remote.url is malformed")
 	}
 	s := &Server{
-		client: upstream.NewClient(endpoint, source, guard), target: endpoint.RequestURI(),
+		client: upstream.NewClient(endpoint, source, guard), credentials: credentials.New(source, guard), target: endpoint.RequestURI(),
 		options: options, changed: func() {}, dialect: newOnce[dialect](),
 	}
-	s.sourceID = string(rawjson.Marshal([]any{source.Remote.URL, source.Headers})) // a session belongs to the credentials that opened it
-	s.lastID.Store(rand.Int64N(1 << 52))                                           // replicas that share a session must not share an id
+	s.sourceID = string(rawjson.Marshal([]any{source.Remote.URL, source.Headers, source.OAuth})) // a session belongs to the credentials that opened it
+	s.lastID.Store(rand.Int64N(1 << 52))                                                         // replicas that share a session must not share an id
 	s.lifetime, s.end = context.WithCancel(context.Background())
 	s.sessions = newSessionPool(source.Sessions, s.endSession)
 	return s, nil
@@ -82,6 +85,9 @@ func (s *Server) Call(ctx context.Context, call *backend.Call) (*backend.Result,
 			rawjson.Member{Key: "name", Value: rawjson.String(call.Tool.Name)}, rawjson.Member{Key: "arguments", Value: call.Arguments.Raw})
 	}
 	result, err := s.do(ctx, req)
+	if status := statusOf(err); call.Credentials.ID != "" && (status == http.StatusUnauthorized || status == http.StatusForbidden) {
+		return nil, credentials.Refused(&call.Credentials, err)
+	}
 	if err := checkOutcome(result, err, &call.Client); err != nil {
 		return nil, err
 	}
@@ -138,7 +144,8 @@ func (s *Server) attempt(ctx context.Context, call *backend.Call, use func(*link
 	if err != nil {
 		return notRun(err)
 	}
-	if spoken.shared != nil {
+	// What a legacy server says unasked comes on a link's own stream, so other credentials need another link.
+	if spoken.shared != nil && (call == nil || call.Credentials.ID == "" || protocol.Modern(spoken.shared.revision)) {
 		if err = use(spoken.shared); turnedAway(err) {
 			s.renegotiate(spoken)
 		}
@@ -158,6 +165,7 @@ func (s *Server) attempt(ctx context.Context, call *backend.Call, use func(*link
 		return notRun(err)
 	}
 	s.renew(l)
+	l.noteSubject(call)
 	if err = use(l); turnedAway(err) {
 		session.stale.Store(l.state)
 		session.link.forget(l)

@@ -67,7 +67,7 @@ func (s *Server) send(ctx context.Context, l *link, req *request) (result *backe
 	} else {
 		result, err = s.sendOverHTTP(ctx, p, message)
 	}
-	if err == nil {
+	if s.blankFailure(&req.identity().Credentials, result, err); err == nil {
 		return result, nil
 	}
 
@@ -91,6 +91,9 @@ func (s *Server) params(p *pending) rawjson.Object {
 	}
 	if key := p.key(); key != "" {
 		meta.Set(keyMeta, rawjson.String(key)) // a server over stdio sees no headers
+	}
+	if parent := p.identity().Traceparent; parent != "" {
+		meta.Set("traceparent", rawjson.String(parent))
 	}
 	if protocol.Modern(p.link.revision) {
 		meta.Set(protocol.MetaVersion, modernVersion)
@@ -133,7 +136,7 @@ func (s *Server) sendOverHTTP(ctx context.Context, p *pending, message *protocol
 	if p.key() != "" {
 		p.call.SetHeaders(exchange.SetHeader)
 	}
-	if err := post(ctx, exchange, message); err != nil {
+	if err := s.post(ctx, exchange, p.identity(), message); err != nil {
 		exchange.Close()
 		return nil, err
 	}
@@ -161,7 +164,7 @@ func (s *Server) cancel(p *pending) {
 // tell posts a message that gets no reply on this connection, and accepts any success status for it.
 func (s *Server) tell(ctx context.Context, l *link, identity *backend.Identity, message *protocol.Message) error {
 	exchange := s.newExchange(http.MethodPost, l, identity)
-	if err := post(ctx, exchange, message); err != nil {
+	if err := s.post(ctx, exchange, identity, message); err != nil {
 		exchange.Close()
 		return err
 	}
@@ -178,17 +181,18 @@ func (s *Server) endSession(l *link) {
 	}
 	ctx, done := context.WithTimeout(context.Background(), courtesyTimeout)
 	defer done()
-	exchange := s.newExchange(http.MethodDelete, l, &l.holder)
+	holder := l.asHolder()
+	exchange := s.newExchange(http.MethodDelete, l, holder)
 	defer exchange.Close()
-	_ = exchange.Send(ctx, nil) // the server may refuse, and then expires it by itself
+	_ = s.credentials.Send(ctx, exchange, &holder.Credentials, nil) // the server may refuse, and then expires it by itself
 }
 
-func post(ctx context.Context, exchange *upstream.Exchange, message *protocol.Message) error {
+func (s *Server) post(ctx context.Context, exchange *upstream.Exchange, identity *backend.Identity, message *protocol.Message) error {
 	body := rawjson.NewBuffer()
 	defer body.Release()
 	body.Bytes = message.Append(body.Bytes)
 	exchange.SetHeader("Content-Type", "application/json")
-	return exchange.Send(ctx, body.Bytes)
+	return s.credentials.Send(ctx, exchange, &identity.Credentials, body.Bytes)
 }
 
 // mirror computes the modern era's headers afresh, since things have other names upstream.

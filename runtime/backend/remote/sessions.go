@@ -20,8 +20,8 @@ const (
 // sessionKey says whose state a session holds. The abilities are part of it
 // because a server learns them once, at the handshake.
 type sessionKey struct {
-	caller, callerUID, owner string
-	abilities                protocol.Abilities
+	caller, callerUID, owner, credentials string
+	abilities                             protocol.Abilities
 }
 
 type session struct {
@@ -43,7 +43,7 @@ type sessionPool struct {
 	idleTimeout time.Duration
 	end         func(*link)
 
-	// own is the gateway's session, which everyone uses if sessions are shared.
+	// own is the gateway's session, which all who use the server's own credentials use if sessions are shared.
 	own *session
 
 	mu       sync.Mutex
@@ -73,10 +73,10 @@ func (p *sessionPool) adopt(open *link) {
 
 // acquire returns the caller's session, which may not be open yet. It must be released.
 func (p *sessionPool) acquire(call *backend.Call) (*session, error) {
-	if p.shared || call == nil {
+	if call == nil || p.shared && call.Credentials.ID == "" {
 		return p.own, nil
 	}
-	key := sessionKey{call.Caller, call.CallerUID, call.Owner, legacyAbilities(&call.Client)}
+	key := sessionKey{call.Caller, call.CallerUID, call.Owner, call.Credentials.ID, legacyAbilities(&call.Client)}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -21,7 +21,7 @@ func (s *Server) connectSSE(ctx context.Context, l *link) error {
 	exchange.SetHeader("Accept", eventStream)
 	events, endpoint := protocol.NewEventReader(exchange, backend.MaxResultBytes), new(rawjson.Buffer)
 
-	err := exchange.Send(l.lifetime, nil)
+	err := s.credentials.Send(l.lifetime, exchange, &l.holder.Credentials, nil)
 	if err == nil && exchange.Status() != http.StatusOK {
 		err = &statusError{status: exchange.Status()}
 	}
