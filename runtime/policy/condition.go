@@ -69,9 +69,13 @@ func compileCondition(source string) (*condition, error) {
 		return nil, fmt.Errorf("it must give a bool, not %s", result)
 	}
 
+	operands, err := priceOperands(checked.NativeRep())
+	if err != nil {
+		return nil, err
+	}
 	c := &condition{source: source, keys: findKeysRead(checked.NativeRep().Expr())}
 	c.loops = len(ast.MatchDescendants(ast.NavigateAST(checked.NativeRep()), ast.KindMatcher(ast.ComprehensionKind))) > 0
-	c.program, err = env.Program(checked, cel.InterruptCheckFrequency(1), cel.EvalOptions(cel.OptOptimize))
+	c.program, err = env.Program(checked, cel.InterruptCheckFrequency(1), cel.EvalOptions(cel.OptOptimize), cel.CustomDecoratorV2(operands.decorate))
 	return c, err
 }
 
@@ -112,6 +116,7 @@ type facts struct {
 	now          time.Time
 
 	deadline time.Time
+	steps    int
 	// lookalike is a key for which a condition has denied the call.
 	lookalike string
 }
@@ -120,6 +125,8 @@ func (f *facts) ResolveName(name string) (any, bool) {
 	switch name {
 	case "args":
 		return exactNumbers{}.NativeToValue(f.args), true
+	case factsVariable:
+		return f, true
 	case "tool":
 		return types.String(f.tool), true
 	case "caller":
