@@ -588,6 +588,13 @@ func (in *Issuer) DeepCopyInto(out *Issuer) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.RequiredClaims != nil {
+		in, out := &in.RequiredClaims, &out.RequiredClaims
+		*out = make(map[string]string, len(*in))
+		for key, val := range *in {
+			(*out)[key] = val
+		}
+	}
 	if in.ImpliedScopes != nil {
 		in, out := &in.ImpliedScopes, &out.ImpliedScopes
 		*out = make([]Permission, len(*in))

@@ -378,9 +378,17 @@ spec:
                       maxItems: 64
                       type: array
                       x-kubernetes-list-type: set
+                    requiredClaims:
+                      additionalProperties:
+                        type: string
+                      description: |-
+                        RequiredClaims are claims that a token must have, each with that string or with a list that holds it.
+                        They keep strangers out where others use the same issuer, as on GitHub Actions.
+                      maxProperties: 16
+                      type: object
                     scopesClaim:
                       description: 'ScopesClaim holds the token''s scopes. Default:
-                        `scope`, or else `scp`.'
+                        `scope` and `scp`.'
                       maxLength: 253
                       type: string
                     url:
@@ -394,7 +402,8 @@ spec:
                         rule: self.matches('^(https://[^/?#@ ]+|http://(localhost|127[.]0[.]0[.]1)(:[0-9]+)?)(/[^?#
                           ]*)?$')
                     userClaim:
-                      description: 'UserClaim holds the user''s id. Default: `sub`.'
+                      description: 'UserClaim holds the user''s id. In the name of
+                        any claim, dots lead into objects. Default: `sub`.'
                       maxLength: 253
                       type: string
                   required:
