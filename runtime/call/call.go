@@ -8,11 +8,14 @@ import (
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/backend"
 	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/rawjson"
+	"github.com/grantway/grantway/runtime/store"
 )
 
 // Call is a use of a tool, prompt or resource, as a front end read it.
@@ -28,6 +31,8 @@ type Call struct {
 	Params       rawjson.Object
 	Subscription *Subscription
 	Client       backend.Client
+	// Traceparent is from the call's _meta, unchecked. It wins over the request's header.
+	Traceparent string
 }
 
 // attempt is how far a call has come.
@@ -47,6 +52,10 @@ type attempt struct {
 	entry       string
 	roundNumber int64
 	recorded    bool
+	// charged is what it cost in the end.
+	charged int64
+	// span is nil unless the call is being traced.
+	span trace.Span
 }
 
 // Call runs a call if the caller may, and leaves one audit record either way.
@@ -61,7 +70,9 @@ func (r *Request) Call(ctx context.Context, call Call) (*backend.Result, error) 
 	if err != nil {
 		r.logFailure(a.server(), fault.From(err))
 	}
-	r.record(&a, outcomeOf(result, err))
+	if r.record(&a, outcomeOf(result, err)); a.span != nil {
+		endSpan(a.span, result, err)
+	}
 	return result, err
 }
 
@@ -72,7 +83,8 @@ func (r *Request) run(ctx context.Context, a *attempt) (result *backend.Result, 
 			result, err = nil, fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	if err := r.authorize(a); err != nil {
+	err = r.authorize(a)
+	if r.startSpan(ctx, a); err != nil {
 		return nil, err
 	}
 	slot, err := r.callSlot(r.State.Backends[a.tool.Server])
@@ -98,6 +110,9 @@ func (r *Request) run(ctx context.Context, a *attempt) (result *backend.Result, 
 		r.pipeline.Limiter.Refund(r.now, counters)
 	}
 	if a.entry != "" {
+		if ending := endingOf(result, err); a.roundNumber == 0 && (ending == store.Completed || ending == store.MayHaveRun) {
+			a.charged = a.tool.Cost
+		}
 		if err := r.settle(a, result, err); err != nil {
 			return nil, err
 		}

@@ -25,9 +25,12 @@ func (r *Request) execute(ctx context.Context, a *attempt) (*backend.Result, err
 	call := r.backendCall(a)
 	var result *backend.Result
 	var err error
-	if a.Subscription != nil {
+	switch {
+	case a.Subscription != nil:
 		result, err = &backend.Result{}, r.subscribe(ctx, a, call.Identity)
-	} else {
+	case a.span != nil:
+		result, err = r.callTraced(ctx, a, handle, call)
+	default:
 		result, err = handle.Call(ctx, call)
 	}
 	if err != nil {

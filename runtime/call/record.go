@@ -5,8 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/time/rate"
 
 	"github.com/grantway/grantway/runtime/audit"
@@ -17,26 +15,6 @@ import (
 
 // maxRecordedName bounds a name that the caller made up.
 const maxRecordedName = 128
-
-// Metrics counts calls. No label's value comes from a caller.
-type Metrics struct {
-	calls    *prometheus.CounterVec
-	duration *prometheus.HistogramVec
-}
-
-// NewMetrics registers the pipeline's metrics.
-func NewMetrics(registry prometheus.Registerer) *Metrics {
-	factory := promauto.With(registry)
-	return &Metrics{
-		calls: factory.NewCounterVec(prometheus.CounterOpts{
-			Name: "grantway_calls_total", Help: "Tool calls, allowed or refused.",
-		}, []string{"via", "server", "outcome"}),
-		duration: factory.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "grantway_call_duration_seconds", Help: "Time of admitted calls, the source's included.",
-			Buckets: prometheus.ExponentialBuckets(0.00025, 4, 10),
-		}, []string{"server"}),
-	}
-}
 
 func (a *attempt) server() string {
 	if a.tool == nil {
@@ -86,10 +64,13 @@ func (r *Request) newRecord(a *attempt, outcome string) audit.Record {
 }
 
 func (r *Request) record(a *attempt, outcome string) {
-	record, metrics := r.newRecord(a, outcome), r.pipeline.Metrics
-	metrics.calls.WithLabelValues(r.Via, record.Server, outcome).Inc()
-	if a.admitted {
-		metrics.duration.WithLabelValues(record.Server).Observe(record.DurationMS / 1000)
+	record := r.newRecord(a, outcome)
+	series := r.pipeline.Metrics.series(seriesKey{r.Via, record.Server, outcome})
+	if series.calls.Inc(); a.admitted {
+		series.duration.Observe(record.DurationMS / 1000)
+	}
+	if a.charged > 0 {
+		series.credits.Add(float64(a.charged))
 	}
 	switch {
 	case a.recorded:
