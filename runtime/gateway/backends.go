@@ -3,6 +3,7 @@ package gateway
 import (
 	"github.com/grantway/grantway/runtime/backend"
 	"github.com/grantway/grantway/runtime/backend/hosted"
+	"github.com/grantway/grantway/runtime/backend/modeltools"
 	"github.com/grantway/grantway/runtime/backend/openapi"
 	"github.com/grantway/grantway/runtime/backend/remote"
 	"github.com/grantway/grantway/runtime/backend/sqltools"
@@ -27,6 +28,8 @@ func (g *gateway) newBackend(server *policy.Server) (backend.Backend, error) {
 	switch source := server.Source; {
 	case source.SQL != nil:
 		return sqltools.New(server.Name, source.SQL, g.DataDir, &g.guard)
+	case source.Model != nil:
+		return modeltools.New(source.Model, &g.guard), nil
 	case source.Hosted != nil:
 		return hosted.New(server, &g.guard, g.AdminTokenFile, g.Log)
 	case source.OpenAPI != nil:

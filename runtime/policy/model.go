@@ -2,11 +2,14 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/runtime/rawjson"
+	"github.com/grantway/grantway/runtime/tooldef"
 )
 
 var defaultBaseURLs = map[v1alpha1.Provider]string{
@@ -55,6 +58,7 @@ func (c *compilation) compileProfiles() {
 			c.snapshot.profiles[profile.Name] = profile
 		}
 	}
+	c.compileAgentRun()
 }
 
 func (c *compilation) resolveModel(spec *v1alpha1.ModelSource, status *Status) *Model {
@@ -66,4 +70,27 @@ func (c *compilation) resolveModel(spec *v1alpha1.ModelSource, status *Status) *
 		status.fault(ReasonInvalid, "spec.model.profile", "the ModelProfile %q is missing or not Ready", spec.Profile)
 	}
 	return &Model{profile, spec.Tools}
+}
+
+// modelTools are read-only, since asking a model changes nothing.
+func (c *compilation) modelTools(source *v1alpha1.ModelSource, status *Status) []offer {
+	var offers []offer
+	for i, tool := range source.Tools {
+		declared := tooldef.Declare(tool.Name, tool.Description, rawSchema(tool.InputSchema), true)
+		definition, err := c.definitions.get(string(declared)+"->"+string(tool.OutputSchema.Raw), func() (*tooldef.Definition, error) {
+			output, err := tooldef.ParseOutput(tool.OutputSchema.Raw)
+			if err != nil {
+				return nil, fmt.Errorf("outputSchema: %w", err)
+			}
+			members, _ := rawjson.ParseObject(declared) // Parse reports what is malformed
+			members.Set("outputSchema", output.Listed.JSON)
+			return tooldef.Parse(members.JSON())
+		})
+		if err != nil {
+			status.refuseDeclared(fmt.Sprintf("spec.model.tools[%d]", i), tool.Name, err)
+			continue
+		}
+		offers = append(offers, offer{definition, true})
+	}
+	return offers
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/protocol"
 	"github.com/grantway/grantway/runtime/tooldef"
@@ -64,9 +66,12 @@ func (c *compilation) compileServer(resource *v1alpha1.McpServer) {
 	}
 
 	var offers []offer
-	if sql := resource.Spec.SQL; sql != nil {
-		offers = c.declaredTools(sql, status)
-	} else {
+	switch spec := &resource.Spec; {
+	case spec.SQL != nil:
+		offers = c.sqlTools(spec.SQL, status)
+	case spec.Model != nil:
+		offers = c.modelTools(spec.Model, status)
+	default:
 		for _, definition := range listing.Tools {
 			offers = append(offers, offer{definition: definition})
 		}
@@ -94,22 +99,30 @@ func (c *compilation) compileServer(resource *v1alpha1.McpServer) {
 	}
 }
 
-func (c *compilation) declaredTools(sql *v1alpha1.SQLSource, status *Status) []offer {
+func (c *compilation) sqlTools(sql *v1alpha1.SQLSource, status *Status) []offer {
 	var offers []offer
 	for i, tool := range sql.Tools {
-		var schema []byte
-		if tool.InputSchema != nil {
-			schema = tool.InputSchema.Raw
-		}
-		definition, err := c.declare(tool.Name, tool.Description, schema, tool.ReadOnly)
+		definition, err := c.declare(tool.Name, tool.Description, rawSchema(tool.InputSchema), tool.ReadOnly)
 		if err != nil {
-			status.fault(ReasonInvalid, fmt.Sprintf("spec.sql.tools[%d]", i), "%v", err)
-			status.withhold(tool.Name, err.Error())
+			status.refuseDeclared(fmt.Sprintf("spec.sql.tools[%d]", i), tool.Name, err)
 			continue
 		}
 		offers = append(offers, offer{definition, tool.ReadOnly})
 	}
 	return offers
+}
+
+func rawSchema(schema *runtime.RawExtension) []byte {
+	if schema == nil {
+		return nil
+	}
+	return schema.Raw
+}
+
+// refuseDeclared withholds a tool that the resource itself describes wrongly.
+func (s *Status) refuseDeclared(field, tool string, err error) {
+	s.fault(ReasonInvalid, field, "%v", err)
+	s.withhold(tool, err.Error())
 }
 
 func (c *compilation) declare(name, description string, schema []byte, readOnly bool) (*tooldef.Definition, error) {

@@ -39,6 +39,8 @@ type Settings struct {
 	Registration *Registration
 	// MaxGrantDuration is the longest that an issued grant lasts, and 0 without delegation.
 	MaxGrantDuration time.Duration
+	// AgentRun is nil when the loop is off, or its profile can't be used.
+	AgentRun *v1alpha1.AgentRun
 }
 
 func (c *compilation) compileTenant() {
