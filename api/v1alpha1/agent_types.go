@@ -46,6 +46,19 @@ type AgentSpec struct {
 	// Disabled refuses all of the agent's tokens.
 	// +optional
 	Disabled bool `json:"disabled,omitempty"`
+
+	// DisabledAt is set by `grantway agent disable`. It has the effect of `disabled`, even if a manifest
+	// that says `disabled: false` is applied again. Remove both to enable the agent.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$`
+	// +optional
+	DisabledAt *metav1.Time `json:"disabledAt,omitempty"`
+
+	// RevokedTokens has the names of tokens that are refused even if `tokens` lists them, each with the
+	// time of its revocation. Applying an earlier manifest restores `tokens`, and leaves these.
+	// +kubebuilder:validation:MaxProperties=4096
+	// +optional
+	RevokedTokens map[string]string `json:"revokedTokens,omitempty"`
 }
 
 // Token is one credential, and the most that its holder may do.

@@ -62,6 +62,13 @@ type ToolGrantSpec struct {
 	// +optional
 	Revoked bool `json:"revoked,omitempty"`
 
+	// RevokedAt is set by `grantway grant revoke`. It has the effect of `revoked`, even if a manifest
+	// that says `revoked: false` is applied again. Remove both to restore the grant.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$`
+	// +optional
+	RevokedAt *metav1.Time `json:"revokedAt,omitempty"`
+
 	// Condition is a CEL expression over `args`, `tool`, `caller` and `now`.
 	// An error, or anything but `true`, denies the call. It hides nothing from lists.
 	// +kubebuilder:validation:MinLength=1

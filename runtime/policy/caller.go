@@ -182,8 +182,8 @@ func (c *compilation) compileAgents() {
 
 	for _, agent := range c.Agents {
 		switch status := c.report.Statuses[Ref{v1alpha1.KindAgent, agent.Name}]; {
-		case agent.Spec.Disabled:
-			status.conclude(ReasonDisabled, "spec.disabled is true, so every token is refused.")
+		case disabled(agent):
+			status.conclude(ReasonDisabled, "spec.disabled or spec.disabledAt is set, so every token is refused.")
 		case status.ActiveTokens == 0:
 			status.conclude(ReasonNoTokens, "The agent has no token that works. Run: grantway token create %s --scope PERMISSION", agent.Name)
 		default:
@@ -191,6 +191,8 @@ func (c *compilation) compileAgents() {
 		}
 	}
 }
+
+func disabled(agent *v1alpha1.Agent) bool { return agent.Spec.Disabled || agent.Spec.DisabledAt != nil }
 
 func (c *compilation) compileAgent(agent *v1alpha1.Agent) []token {
 	status := c.newStatus(v1alpha1.KindAgent, agent.Name)
@@ -200,9 +202,13 @@ func (c *compilation) compileAgent(agent *v1alpha1.Agent) []token {
 	var tokens []token
 	for i, spec := range agent.Spec.Tokens {
 		field := fmt.Sprintf("spec.tokens[%d]", i)
+		if _, revoked := agent.Spec.RevokedTokens[spec.Name]; revoked {
+			status.warn(field, "the token %q is in spec.revokedTokens, so it is refused; remove this entry", spec.Name)
+			continue
+		}
 		caller := c.snapshot.newCaller(name, agent.Spec.Groups)
 		caller.UID, caller.Token, caller.cap = string(agent.UID), spec.Name, limit
-		caller.scopes, caller.expiresAt, caller.disabled = spec.Scopes, c.changesAt(spec.ExpiresAt), agent.Spec.Disabled
+		caller.scopes, caller.expiresAt, caller.disabled = spec.Scopes, c.changesAt(spec.ExpiresAt), disabled(agent)
 		c.warnUnmatched(spec.Scopes, status, field+".scopes")
 		if reached(caller.expiresAt, c.now) {
 			status.warn(field, "the token %q has expired", spec.Name)

@@ -334,6 +334,13 @@ spec:
               revoked:
                 description: Revoked ends the grant and keeps its record.
                 type: boolean
+              revokedAt:
+                description: |-
+                  RevokedAt is set by `grantway grant revoke`. It has the effect of `revoked`, even if a manifest
+                  that says `revoked: false` is applied again. Remove both to restore the grant.
+                format: date-time
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                type: string
               subjects:
                 description: Subjects are the callers.
                 items:

@@ -84,6 +84,13 @@ spec:
               disabled:
                 description: Disabled refuses all of the agent's tokens.
                 type: boolean
+              disabledAt:
+                description: |-
+                  DisabledAt is set by `grantway agent disable`. It has the effect of `disabled`, even if a manifest
+                  that says `disabled: false` is applied again. Remove both to enable the agent.
+                format: date-time
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                type: string
               groups:
                 description: Groups let grants and policies name many agents at once.
                 items:
@@ -93,6 +100,14 @@ spec:
                 maxItems: 256
                 type: array
                 x-kubernetes-list-type: set
+              revokedTokens:
+                additionalProperties:
+                  type: string
+                description: |-
+                  RevokedTokens has the names of tokens that are refused even if `tokens` lists them, each with the
+                  time of its revocation. Applying an earlier manifest restores `tokens`, and leaves these.
+                maxProperties: 4096
+                type: object
               tokens:
                 description: Tokens are what the agent signs in with. A token that
                   two entries share works for neither.
