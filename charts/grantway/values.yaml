@@ -28,6 +28,33 @@ networkPolicy:
   #  - namespaceSelector:
   #      matchLabels: {kubernetes.io/metadata.name: monitoring}
 
+# OpenTelemetry traces of every gateway's calls. A change restarts every gateway.
+tracing:
+  # An OTLP/HTTP receiver, such as http://collector.monitoring.svc:4318. Empty means no tracing.
+  endpoint: ""
+  # The share of requests that is recorded. No client can raise it.
+  sampleRatio: 0.1
+  # More OTEL_* variables. Whoever may read a tenant's pods can read them, so leave keys to the collector.
+  env: {}
+
+monitoring:
+  # For the Prometheus Operator. It needs networkPolicy.scrapers.
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  # A PrometheusRule.
+  alerts:
+    enabled: false
+    labels: {}
+    # Names of alerts to leave out.
+    without: []
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    namespace: "" # default: the release's
+    labels: {grafana_dashboard: "1"}
+
 crds:
   # False if the CRDs are applied some other way, from config/crd.
   install: true

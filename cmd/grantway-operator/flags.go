@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -18,6 +19,7 @@ import (
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/controllers/render"
 	"github.com/grantway/grantway/runtime/source/files"
+	"github.com/grantway/grantway/runtime/telemetry"
 )
 
 type options struct {
@@ -29,7 +31,7 @@ type options struct {
 // parseFlags refuses settings that would otherwise break every tenant's gateway.
 func parseFlags(ctx context.Context, args []string, usage io.Writer) (options, error) {
 	var o options
-	var pullPolicy, pullSecrets, proxies, defaults, clients, scrapers string
+	var pullPolicy, pullSecrets, proxies, defaults, clients, scrapers, tracing string
 	flags := flag.NewFlagSet("grantway-operator", flag.ContinueOnError)
 	flags.SetOutput(usage)
 	config.RegisterFlags(flags)
@@ -43,6 +45,7 @@ func parseFlags(ctx context.Context, args []string, usage io.Writer) (options, e
 	flags.StringVar(&proxies, "trusted-proxies", "", "comma-separated CIDRs whose X-Forwarded-For counts")
 	flags.StringVar(&clients, "clients", "[]", "NetworkPolicy peers as JSON that may call a gateway; none means everyone")
 	flags.StringVar(&scrapers, "scrapers", "[]", "NetworkPolicy peers as JSON that may read a gateway's metrics")
+	flags.StringVar(&tracing, "tracing-env", "{}", "the gateways' OTEL_* variables, as a JSON object")
 	flags.StringVar(&o.metricsListen, "metrics-listen", ":8080", "the address of /metrics")
 	flags.StringVar(&o.healthListen, "health-listen", ":8081", "the address of /healthz and /readyz")
 	if err := flags.Parse(args); err != nil {
@@ -70,6 +73,7 @@ func parseFlags(ctx context.Context, args []string, usage io.Writer) (options, e
 	}
 	check("clients", decodeStrictly(clients, &o.Clients))
 	check("scrapers", decodeStrictly(scrapers, &o.Scrapers))
+	check("tracing-env (the chart's tracing)", cmp.Or(decodeStrictly(tracing, &o.TracingEnv), telemetry.Check(o.TracingEnv)))
 	check("tenant-defaults (the chart's tenantDefaults)", o.setTenantDefaults(ctx, defaults))
 	return o, errors.Join(faults...)
 }

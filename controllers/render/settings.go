@@ -21,6 +21,8 @@ type Settings struct {
 	TenantDefaults v1alpha1.TenantSpec
 	// TrustedProxies are the CIDRs whose X-Forwarded-For counts.
 	TrustedProxies []string
+	// TracingEnv are the gateways' OTEL_* variables.
+	TracingEnv map[string]string
 
 	// OperatorNamespace is where the operator's pods run.
 	OperatorNamespace string

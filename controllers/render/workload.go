@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -208,6 +210,7 @@ func (s *Settings) gatewayContainer(tenant *v1alpha1.Tenant) (corev1.Container, 
 		ImagePullPolicy: s.ImagePullPolicy,
 		Command:         []string{"/grantway-gateway"},
 		Args:            args,
+		Env:             s.tracingEnv(),
 		Ports: []corev1.ContainerPort{
 			{Name: "http", ContainerPort: publicPort, Protocol: corev1.ProtocolTCP},
 			{Name: "ops", ContainerPort: OpsPort, Protocol: corev1.ProtocolTCP},
@@ -225,6 +228,14 @@ func (s *Settings) gatewayContainer(tenant *v1alpha1.Tenant) (corev1.Container, 
 		},
 		SecurityContext: restrictedContainer(),
 	}, nil
+}
+
+// tracingEnv is in order, so that the same settings make the same pod.
+func (s *Settings) tracingEnv() (env []corev1.EnvVar) {
+	for _, name := range slices.Sorted(maps.Keys(s.TracingEnv)) {
+		env = append(env, corev1.EnvVar{Name: name, Value: strings.ReplaceAll(s.TracingEnv[name], "$", "$$")})
+	}
+	return env
 }
 
 func probe(path string, periodSeconds, failures int32) *corev1.Probe {

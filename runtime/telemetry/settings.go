@@ -35,8 +35,16 @@ type sampling struct {
 	parentBased bool
 }
 
-// Check reports what is wrong with the variables that a gateway is to be given, but for the files that they name.
+// Check reports what is wrong with the variables that a gateway is to be given.
 func Check(variables map[string]string) error {
+	for name := range variables {
+		if !strings.HasPrefix(name, "OTEL_") {
+			return fmt.Errorf("%q is not an OTEL_* variable", name)
+		}
+		if strings.HasSuffix(name, "_CERTIFICATE") || strings.HasSuffix(name, "_CLIENT_KEY") {
+			return fmt.Errorf("%s names a file, which a gateway's pod does not have; leave TLS to a collector in the cluster", name)
+		}
+	}
 	_, err := environment(func(name string) string { return variables[name] }).settings()
 	return err
 }

@@ -15,3 +15,12 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- define "grantway.jsonArg" -}}
 {{ toJson . | replace "$" "$$" | quote }}
 {{- end }}
+
+{{/* The gateways' OTEL_* variables, as JSON. */}}
+{{- define "grantway.tracingEnv" -}}
+{{- $env := deepCopy .env }}
+{{- if .endpoint }}
+{{- $env = merge $env (dict "OTEL_EXPORTER_OTLP_ENDPOINT" .endpoint "OTEL_TRACES_SAMPLER" "parentbased_traceidratio" "OTEL_TRACES_SAMPLER_ARG" (toString .sampleRatio)) }}
+{{- end }}
+{{- toJson $env }}
+{{- end }}

@@ -50,6 +50,8 @@ spec:
             - {{ include "grantway.jsonArg" .Values.networkPolicy.clients }}
             - --scrapers
             - {{ include "grantway.jsonArg" .Values.networkPolicy.scrapers }}
+            - --tracing-env
+            - {{ include "grantway.jsonArg" (include "grantway.tracingEnv" .Values.tracing | fromJson) }}
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: health, containerPort: 8081}
