@@ -1,18 +1,15 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
-	"syscall"
 	"time"
+
+	"github.com/grantway/grantway/hack/rig"
 )
 
 const nginxConfig = `daemon off; master_process off; pid nginx.pid; error_log stderr;
@@ -25,70 +22,71 @@ http {
   server { listen %s; location / { proxy_pass http://up; proxy_http_version 1.1; proxy_set_header Connection ""; } }
 }`
 
-// subject is the process under measurement.
+// vmcpConfig has no authentication, and no telemetry.
+const vmcpConfig = `name: bench
+groupRef: bench
+incomingAuth: {type: anonymous}
+outgoingAuth: {source: inline, default: {type: unauthenticated}}
+aggregation: {conflictResolution: prefix, conflictResolutionConfig: {prefixFormat: "{workload}_"}}
+backends: [{name: up, url: "http://%s%s", transport: streamable-http}]
+`
+
+// subject is a case that is ready to be measured.
 type subject struct {
-	address string
-	process *exec.Cmd
-	logFile string
+	benchCase
+	dir, database string
+	load          rig.Load
+	// process is nil for bare commits.
+	process *rig.Process
+	runs    []rig.Measurement
 }
 
-func startSubject(c benchCase, dir, upstream, database string) (*subject, error) {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+func (s *surroundings) start(c benchCase) (*subject, error) {
+	dir, err := os.MkdirTemp(s.dir, "")
 	if err != nil {
 		return nil, err
 	}
-	s := &subject{address: free.Addr().String(), logFile: filepath.Join(dir, "log")}
-	_ = free.Close()
+	started := &subject{benchCase: c, dir: dir, database: s.databaseFor(c)}
+	address, err := rig.FreeAddress()
+	if err != nil || c.path == viaCommits {
+		return started, err
+	}
+	started.load = rig.Load{
+		Client: clients[c.path], Address: address, Path: "/mcp", Token: token,
+		Tool: c.tool, Arguments: c.arguments, Keyed: c.charged, Expect: c.expect, Connections: c.connections,
+	}
 
-	config, text := filepath.Join(dir, "config.yaml"), c.manifests(upstream)
-	command := []string{*gatewayBinary, "serve", "-f", config, "--listen", s.address, "--ops-listen", "127.0.0.1:0", "--data", filepath.Join(dir, "data"), "--database", database}
+	config, text := filepath.Join(dir, "config.yaml"), c.manifests(s.upstream, s.issuer.URL)
+	command := []string{*gatewayBinary, "serve", "-f", config, "--listen", address, "--ops-listen", "127.0.0.1:0", "--data", filepath.Join(dir, "data"), "--database", started.database}
 	switch c.path {
+	case viaJWT:
+		started.load.Token = s.issuer.Token(s, "load", "http://"+address, "up:*")
 	case viaNginx:
-		command, text = []string{"nginx", "-e", "stderr", "-p", dir, "-c", config}, fmt.Sprintf(nginxConfig, upstream, s.address)
+		command, text = []string{"nginx", "-e", "stderr", "-p", dir, "-c", config}, fmt.Sprintf(nginxConfig, s.upstream, address)
+		started.load.Path = c.upstream
 	case viaGoProxy:
-		command = []string{os.Args[0], "-proxy-for", upstream, s.address}
-	}
-	logFile, err := os.Create(s.logFile)
-	if err := errors.Join(err, os.WriteFile(config, []byte(text), 0o600)); err != nil {
-		return nil, err
-	}
-	defer logFile.Close()
-	s.process = exec.Command("taskset", append([]string{"-c", *core}, command...)...)
-	s.process.Stdout, s.process.Stderr = logFile, logFile
-	if err := s.process.Start(); err != nil {
-		return nil, err
-	}
-
-	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if conn, err := net.Dial("tcp", s.address); err == nil {
-			return s, conn.Close()
+		command, started.load.Path = []string{os.Args[0], "-proxy-for", s.upstream, address}, c.upstream
+	case viaVMCP:
+		text = fmt.Sprintf(vmcpConfig, s.upstream, c.upstream)
+		command = []string{
+			"env", "HOME=" + dir, "TOOLHIVE_SKIP_UPDATE_CHECK=true", "TOOLHIVE_USAGE_METRICS_ENABLED=false",
+			*vmcpBinary, "serve", "--config", config, "--host", "127.0.0.1", "--port", (&url.URL{Host: address}).Port(),
 		}
 	}
-	s.stop()
-	return nil, fmt.Errorf("it did not start: %s", s.output())
-}
-
-func (s *subject) stop() {
-	_ = s.process.Process.Signal(syscall.SIGTERM)
-	_ = s.process.Wait()
-}
-
-func (s *subject) output() string {
-	text, _ := os.ReadFile(s.logFile)
-	return string(text)
-}
-
-// usage returns the CPU time so far, in user and kernel mode, and the resident memory.
-func (s *subject) usage() (cpu time.Duration, residentMiB float64, err error) {
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.process.Process.Pid))
-	if err != nil {
-		return 0, 0, err
+	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
+		return nil, err
 	}
-	const tick = 10 * time.Millisecond
-	var user, kernel, pages int
-	fields := strings.Fields(string(text[strings.LastIndexByte(string(text), ')')+1:]))
-	_, err = fmt.Sscan(fields[11]+" "+fields[12]+" "+fields[21], &user, &kernel, &pages)
-	return time.Duration(user+kernel) * tick, float64(pages*os.Getpagesize()) / (1 << 20), err
+	if started.process, err = rig.Start(*core, dir, command...); err != nil {
+		return nil, err
+	}
+	return started, started.process.AwaitListening(address, 20*time.Second)
+}
+
+func (s *subject) measure(length time.Duration) (rig.Measurement, error) {
+	if s.process == nil {
+		return measureCommits(s.dir, s.database, length)
+	}
+	return s.load.Measure(s.process, length)
 }
 
 func serveBlindProxy(address, upstream string) error {

@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
-	"testing"
 	"time"
 
 	"github.com/zitadel/oidc/v3/pkg/crypto"
@@ -25,6 +24,13 @@ const (
 	ClientSecret       = "secret-of-a-test-client"
 )
 
+// T is the part of testing.TB that a benchmark program has too.
+type T interface {
+	Helper()
+	Fatal(args ...any)
+	Cleanup(func())
+}
+
 // Provider is a running provider. Its access tokens are JWTs for the resource that the client names.
 type Provider struct {
 	URL string
@@ -37,7 +43,7 @@ type Provider struct {
 }
 
 // Start runs a provider until the test ends.
-func Start(t testing.TB) *Provider {
+func Start(t T) *Provider {
 	t.Helper()
 	server := httptest.NewUnstartedServer(nil)
 	p := &Provider{URL: "http://" + server.Listener.Addr().String(), directory: newDirectory()}
@@ -106,7 +112,7 @@ func (p *Provider) SignIn(authorizationURL, user string) (*url.URL, error) {
 type Claims map[string]any
 
 // Token signs an access token that lasts an hour, without a sign-in. More claims replace its own, and nil removes one.
-func (p *Provider) Token(t testing.TB, user, audience, scope string, more ...Claims) string {
+func (p *Provider) Token(t T, user, audience, scope string, more ...Claims) string {
 	t.Helper()
 	groups, _ := p.directory.groups.Load(user)
 	claims := Claims{
@@ -117,7 +123,7 @@ func (p *Provider) Token(t testing.TB, user, audience, scope string, more ...Cla
 		maps.Copy(claims, others)
 	}
 	maps.DeleteFunc(claims, func(_ string, value any) bool { return value == nil })
-	key, _ := p.directory.SigningKey(t.Context())
+	key, _ := p.directory.SigningKey(context.Background())
 	signer, err := op.SignerFromKey(key)
 	if err != nil {
 		t.Fatal(err)
