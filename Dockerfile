@@ -1,11 +1,15 @@
-# One image holds the operator, the gateway, the bridge and the CLI.
-FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+# One image holds the operator, the gateway, the bridge and the CLI. Go cross-compiles, so no emulator is needed:
+#   docker buildx build --platform linux/amd64,linux/arm64 --build-arg VERSION=0.1.0 -t IMAGE .
+ARG GO_IMAGE=docker.io/library/golang:1.26
+FROM --platform=$BUILDPLATFORM $GO_IMAGE AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-ARG TARGETOS TARGETARCH
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags='-s -w' -o /out/ ./cmd/...
+ARG TARGETOS TARGETARCH VERSION
+ARG BUILD_FLAGS=-trimpath
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build $BUILD_FLAGS -o /out/ \
+    -ldflags "-s -w -X github.com/grantway/grantway/runtime/protocol.stampedVersion=$VERSION" ./cmd/...
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

@@ -5,7 +5,16 @@ SHELL := bash
 BIN := $(CURDIR)/bin
 DIST := $(CURDIR)/dist
 
-IMAGE ?= localhost/grantway:dev
+# What `make dist` builds. VERSION is SemVer without a "v", and is the image's tag too.
+VERSION ?= $(shell sed -n 's/^version: //p' charts/grantway/Chart.yaml)-dev
+REPOSITORY ?= localhost/grantway
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+BUILD_FLAGS ?= -trimpath
+
+FUZZ_TIME ?= 15s
+TAGS := browser,conformance,e2e
+
+IMAGE ?= $(REPOSITORY):dev
 E2E_IMAGE ?= $(IMAGE)
 E2E_UPSTREAM_IMAGE ?= localhost/grantway-e2e-upstream:dev
 
@@ -17,9 +26,26 @@ help: ## List the targets
 build: ## Build the CLI, the gateway, the bridge and the operator into bin/
 	go build -o $(BIN)/ ./cmd/...
 
+# A recipe that starts with this has an API server and PostgreSQL for its tests.
+with_servers = assets=$$(hack/envtest-assets.sh); postgres=$$(hack/postgres-bin.sh); KUBEBUILDER_ASSETS=$$assets POSTGRES_BIN=$$postgres
+
 .PHONY: test
 test: ## Run the unit, property and API-server tests
-	assets=$$(hack/envtest-assets.sh); postgres=$$(hack/postgres-bin.sh); KUBEBUILDER_ASSETS=$$assets POSTGRES_BIN=$$postgres go test ./...
+	$(with_servers) go test ./...
+
+.PHONY: race
+race: ## Run the same tests with the race detector; needs a C compiler
+	$(with_servers) CGO_ENABLED=1 go test -race -timeout 40m ./...
+
+.PHONY: fuzz
+fuzz: ## Fuzz each of our parsers for FUZZ_TIME
+	grep -rE --include='*fuzz_test.go' -o '^func Fuzz\w+' runtime | while IFS=': ' read -r file _ target; do \
+		echo "$$target"; go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) $(FUZZ_FLAGS) "./$$(dirname "$$file")"; \
+	done
+
+.PHONY: browser
+browser: ## Use the dashboard in headless Chromium, which must be on the PATH
+	go test -tags browser -count=1 ./test/browser
 
 .PHONY: faults
 faults: ## Retry 10,000 keyed calls on each engine while gateways and the database are killed
@@ -38,14 +64,18 @@ peers: test/peers/node_modules ## Have the official clients call the official st
 	PATH=$(BIN):$$PATH npm --prefix test/peers test
 
 .PHONY: bench
-bench: ## Measure CPU time per call beside nginx; needs Linux, two cores and nginx
+bench: $(BIN)/vmcp ## Measure CPU time per call beside nginx and vmcp, and run every Go benchmark; needs Linux, two cores and nginx
 	CGO_ENABLED=0 go build -o $(BIN)/ ./cmd/grantway ./hack/bench
-	postgres=$$(hack/postgres-bin.sh); POSTGRES_BIN=$$postgres PATH=$$PATH:/usr/sbin taskset -c 1 $(BIN)/bench -gateway $(BIN)/grantway -core 0 $(BENCH_FLAGS)
-	go test -p 1 -run '^$$' -bench 'ThousandOperations|Stdio' ./runtime/backend/openapi ./runtime/backend/hosted
+	postgres=$$(hack/postgres-bin.sh); POSTGRES_BIN=$$postgres PATH=$$PATH:/usr/sbin taskset -c 1 $(BIN)/bench -gateway $(BIN)/grantway -vmcp $(BIN)/vmcp -core 0 $(BENCH_FLAGS)
+	$(with_servers) go test -p 1 -run '^$$' -bench . -timeout 1h ./...
+
+.PHONY: bench-scale
+bench-scale: ## Measure the operator and a gateway with many tenants, tools and grants
+	$(with_servers) go run ./hack/scale $(SCALE_FLAGS)
 
 .PHONY: vet
 vet: ## Run go vet, on tests of every kind too
-	go vet -tags e2e,conformance ./...
+	go vet -tags $(TAGS) ./...
 
 .PHONY: lint
 lint: $(BIN)/golangci-lint $(BIN)/shellcheck $(BIN)/helm test/peers/node_modules ## Lint Go in every module, TypeScript, shell scripts and the chart
@@ -54,6 +84,10 @@ lint: $(BIN)/golangci-lint $(BIN)/shellcheck $(BIN)/helm test/peers/node_modules
 	$(BIN)/shellcheck .ci/run $$(find hack -name '*.sh')
 	$(BIN)/helm lint --strict charts/grantway --set image.repository=grantway
 
+.PHONY: vulncheck
+vulncheck: ## Look for known vulnerabilities in the code that Grantway calls
+	go -C hack/tools tool govulncheck -C $(CURDIR) $(VULNCHECK_FLAGS) ./...
+
 .PHONY: generate
 generate: $(BIN)/controller-gen $(BIN)/crd-ref-docs ## Regenerate code, manifests and reference pages
 	hack/generate.sh
@@ -61,6 +95,16 @@ generate: $(BIN)/controller-gen $(BIN)/crd-ref-docs ## Regenerate code, manifest
 .PHONY: verify-generated
 verify-generated: $(BIN)/controller-gen $(BIN)/crd-ref-docs ## Fail if anything generated is stale
 	hack/generate.sh --verify
+
+release = OUT='$(DIST)/$(VERSION)' VERSION='$(VERSION)' REPOSITORY='$(REPOSITORY)'
+
+.PHONY: dist
+dist: $(BIN)/helm $(BIN)/image $(BIN)/kustomize ## Write the CLI and the image for PLATFORMS, the chart and install.yaml to dist/VERSION
+	$(release) PLATFORMS='$(PLATFORMS)' BUILD_FLAGS='$(BUILD_FLAGS)' hack/dist.sh
+
+.PHONY: check-dist
+check-dist: $(BIN)/helm ## Run the demo from that release's archive, and from `go install` of the last commit
+	$(release) hack/check-dist.sh
 
 # $(call archive,NAME,TAG,PACKAGES) writes dist/NAME.tar, an image whose entrypoint is /NAME.
 define archive
@@ -95,9 +139,12 @@ $(BIN)/crd-ref-docs: hack/tools/go.mod
 $(BIN)/image: hack/tools/go.mod hack/tools/image/main.go
 	GOOS= GOARCH= go -C hack/tools build -o $@ ./image
 
+$(BIN)/vmcp:
+	GOBIN=$(BIN) CGO_ENABLED=0 go install github.com/stacklok/toolhive/cmd/vmcp@v0.47.0
+
 test/peers/node_modules: test/peers/package.json test/peers/package-lock.json | $(BIN)/node $(BIN)/npm
 	PATH=$(BIN):$$PATH npm --prefix test/peers ci
 	touch $@
 
-$(BIN)/golangci-lint $(BIN)/helm $(BIN)/node $(BIN)/npm $(BIN)/shellcheck: hack/install-tool.sh
+$(BIN)/golangci-lint $(BIN)/helm $(BIN)/kustomize $(BIN)/node $(BIN)/npm $(BIN)/shellcheck: hack/install-tool.sh
 	hack/install-tool.sh $(@F)

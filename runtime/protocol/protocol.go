@@ -2,7 +2,9 @@
 package protocol
 
 import (
+	"runtime/debug"
 	"strconv"
+	"strings"
 
 	"github.com/grantway/grantway/runtime/rawjson"
 )
@@ -78,8 +80,21 @@ type Error struct {
 // Error leaves the message out: a peer wrote it, and may have repeated a credential in it.
 func (e *Error) Error() string { return "JSON-RPC error " + strconv.Itoa(e.Code) }
 
-// Version is the release, stamped by the linker.
-var Version = "dev"
+// stampedVersion is set by the linker, in `make dist` and the Dockerfile.
+var stampedVersion string
+
+// Version is the release, or else the commit's version as the go command gives it.
+var Version = version()
+
+func version() string {
+	if stampedVersion != "" {
+		return stampedVersion
+	}
+	if build, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(build.Main.Version, "v") {
+		return build.Main.Version[1:]
+	}
+	return "dev"
+}
 
 // Implementation is how the gateway introduces itself, to clients and upstreams alike.
 var Implementation = rawjson.Object{
