@@ -30,7 +30,7 @@ type Database struct {
 	SecretKeyRef SecretKeyRef `json:"secretKeyRef"`
 }
 
-// SQLTool is one statement, offered as a tool. Its result is `{"rows": [...]}`.
+// SQLTool is SQL, offered as a tool. Its result is `{"rows": [...]}`.
 type SQLTool struct {
 	// Name is the tool's own name, before the prefix.
 	// +kubebuilder:validation:MaxLength=128
@@ -46,8 +46,8 @@ type SQLTool struct {
 	// +optional
 	InputSchema *runtime.RawExtension `json:"inputSchema,omitempty"`
 
-	// Statement is one SQL statement. It binds `:name` from the arguments (NULL if
-	// absent), and `@caller`, `@owner` and `@grant` from the gateway.
+	// Statement is one SQL statement, or several that run in one transaction and give the last one's rows.
+	// It binds `:name` from the arguments (NULL if absent), and `@caller`, `@owner` and `@grant` from the gateway.
 	// +kubebuilder:validation:MinLength=1
 	Statement string `json:"statement"`
 

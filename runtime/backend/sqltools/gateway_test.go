@@ -30,17 +30,53 @@ func TestBothEnginesBehaveAlike(t *testing.T) {
 				"save", "INSERT INTO notes VALUES (:body, @caller) RETURNING body, who",
 				"get_count", "SELECT count(*) AS n FROM notes", "get_many", counting+"SELECT i FROM n",
 				"slow", counting+"INSERT INTO notes (body) SELECT i FROM n WHERE i < 3",
-				"get_lying", "DELETE FROM notes", "two", "SELECT 1; SELECT 2", "misspelt", "SELECT bdoy FROM notes"))
+				"rename", "DELETE FROM notes WHERE body = :old; -- ;\n INSERT INTO notes VALUES (:new, ';');; SELECT body FROM notes ORDER BY body;",
+				"get_last", "SELECT 1 AS one; SELECT 2 AS two",
+				"get_lying", "SELECT 1; DELETE FROM notes", "two", "SELECT 1; COMMIT", "misspelt", "SELECT bdoy FROM notes"))
 			client := g.As("atlas")
 			client.Post(t, "save", `{"body":"'); --","caller":"forged"}`).Expect(t, "ok", `[{"body":"'); --","who":"agent:atlas"}]`)
 			client.Post(t, "save", `{"body":"a"}`).Expect(t, "tool_failed")
 			client.Post(t, "get_many", "").Expect(t, "ok", `{"i":1000}],"truncated":true`)
 			client.Post(t, "slow", "").Expect(t, "upstream_timeout")
 			client.Post(t, "get_count", "").Expect(t, "ok", `[{"n":2}]`)
+			client.Post(t, "rename", `{"old":"'); --","new":"b"}`).Expect(t, "ok", `[{"body":"a"},{"body":"b"}]`)
+			client.Post(t, "rename", `{"old":"b","new":"a"}`).Expect(t, "tool_failed")
+			client.Post(t, "get_count", "").Expect(t, "ok", `[{"n":2}]`)
+			client.Post(t, "get_last", "").Expect(t, "ok", `[{"two":2}]`)
 			if withheld := g.Observations(t).Catalog["db"].Withheld; len(withheld) != 3 {
 				t.Errorf("want three withheld, got %v", withheld)
 			}
 		})
+	}
+}
+
+func TestSQLitesAddedFunctions(t *testing.T) {
+	client := gt.Start(t, gt.Atlas+server("db", "",
+		"CREATE VIRTUAL TABLE pages USING fts5(body); INSERT INTO pages VALUES ('near the café'), ('the body')",
+		"wipe", "DELETE FROM pages; SELECT fail(:why) WHERE :why IS NOT NULL",
+		"get_pages", "SELECT body FROM pages(fts_any(:text)) ORDER BY body",
+		"get_inside", "SELECT inet_contains(:network, :address) AS inside")).As("atlas")
+
+	if got := client.Post(t, "wipe", `{"why":"Not now: try (2)"}`).Expect(t, "tool_failed").Text("error", "message"); got != "Not now: try (2)" {
+		t.Errorf("fail said %q", got)
+	}
+	for text, want := range map[string]string{
+		`"NEAR(cafe"`: `[{"body":"near the café"}]`, `"the \"body: * -"`: `[{"body":"the body"}]`,
+		`"the"`: `[{"body":"near the café"},{"body":"the body"}]`, `"?!"`: `[]`, `null`: `[]`,
+	} {
+		client.Post(t, "get_pages", `{"text":`+text+`}`).Expect(t, "ok", want)
+	}
+	for _, test := range []struct{ network, address, outcome, want string }{
+		{`"10.0.0.0/8"`, `"10.255.255.255"`, "ok", `"inside":1`},
+		{`"10.0.0.0/8"`, `"11.0.0.0"`, "ok", `"inside":0`},
+		{`"::/0"`, `"10.0.0.1"`, "ok", `"inside":0`},
+		{`"fe80::/10"`, `"FE80::1%eth0"`, "ok", `"inside":1`},
+		{`"10.0.0.0/8"`, `null`, "ok", `"inside":null`},
+		{`"10.0.0.0/8"`, `"010.0.0.1"`, "tool_failed", "is not an IP address"},
+		{`"10.0.0.0/8"`, `7`, "tool_failed", "is not an IP address"},
+		{`"10.0.0.0"`, `"10.0.0.1"`, "tool_failed", "is not a network"},
+	} {
+		client.Post(t, "get_inside", `{"network":`+test.network+`,"address":`+test.address+`}`).Expect(t, test.outcome, test.want)
 	}
 }
 

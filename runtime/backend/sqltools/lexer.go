@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// lexer is what parseStatement must know of a dialect.
+// lexer is what cutStatement must know of a dialect.
 type lexer struct {
 	// next returns the token that text starts with. Strings, quoted names and comments are one token each.
 	next func(text string) string

@@ -1,7 +1,6 @@
 package sqltools
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,8 +24,13 @@ type plan struct {
 }
 
 type preparedTool struct {
-	statement
+	steps    []step
 	readOnly bool
+}
+
+// step is one of a tool's statements.
+type step struct {
+	statement
 	// limited is the statement with the row cap in it, or "" if it is not a query.
 	limited string
 	types   valueTypes
@@ -76,17 +80,29 @@ func readTools(spec *v1alpha1.SQLSource) *plan {
 	}
 	p := &plan{tools: map[string]preparedTool{}, problems: map[string]string{}}
 	for _, tool := range spec.Tools {
-		parsed, err := parseStatement(tool.Statement, lexer)
-		if err == nil && !dataStatement.MatchString(parsed.sql) {
-			err = errors.New("it must be a SELECT, INSERT, UPDATE or DELETE; changes to the schema belong in migrations")
-		}
-		if err = cmp.Or(err, checkArguments(tool, parsed)); err != nil {
+		if read, err := readTool(tool, lexer); err != nil {
 			p.problems[tool.Name] = err.Error()
 		} else {
-			p.tools[tool.Name] = preparedTool{statement: parsed, readOnly: tool.ReadOnly}
+			p.tools[tool.Name] = read
 		}
 	}
 	return p
+}
+
+func readTool(tool v1alpha1.SQLTool, dialect lexer) (preparedTool, error) {
+	read := preparedTool{readOnly: tool.ReadOnly}
+	statements, err := parseStatements(tool.Statement, dialect)
+	if err != nil {
+		return read, err
+	}
+	var parameters []string
+	for _, parsed := range statements {
+		if !dataStatement.MatchString(parsed.sql) {
+			return read, errors.New("it must be a SELECT, INSERT, UPDATE or DELETE; changes to the schema belong in migrations")
+		}
+		read.steps, parameters = append(read.steps, step{statement: parsed}), append(parameters, parsed.parameters...)
+	}
+	return read, checkArguments(tool, parameters)
 }
 
 func prepare(ctx context.Context, db engine, spec *v1alpha1.SQLSource) (*plan, error) {
@@ -98,31 +114,38 @@ func prepare(ctx context.Context, db engine, spec *v1alpha1.SQLSource) (*plan, e
 			delete(p.tools, name)
 		case err != nil:
 			return nil, err
-		default:
-			p.tools[name] = tool
 		}
 	}
 	return p, nil
 }
 
-func (t *preparedTool) compile(ctx context.Context, db engine) (err error) {
-	if t.types, err = db.compile(ctx, t.sql); err != nil {
+func (t preparedTool) compile(ctx context.Context, db engine) error {
+	for i := range t.steps {
+		if err := t.steps[i].compile(ctx, db, t.readOnly); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *step) compile(ctx context.Context, db engine, readOnly bool) (err error) {
+	if s.types, err = db.compile(ctx, s.sql); err != nil {
 		return err
 	}
-	limited := db.limit(t.sql, MaxRows+1)
+	limited := db.limit(s.sql, MaxRows+1)
 	switch _, err := db.compile(ctx, limited); {
 	case err == nil:
-		t.limited = limited
+		s.limited = limited
 	case !is[refusal](err):
 		return err
-	case t.readOnly:
+	case readOnly:
 		return refusal("it writes, but the tool is readOnly")
 	}
 	return nil
 }
 
 // checkArguments catches a misspelt parameter, which would silently be NULL.
-func checkArguments(tool v1alpha1.SQLTool, parsed statement) error {
+func checkArguments(tool v1alpha1.SQLTool, parameters []string) error {
 	if tool.InputSchema == nil {
 		return nil
 	}
@@ -130,8 +153,8 @@ func checkArguments(tool v1alpha1.SQLTool, parsed statement) error {
 	if err != nil {
 		return nil //nolint:nilerr // The compiler reports a bad schema, at its own field.
 	}
-	if i := slices.IndexFunc(parsed.parameters, func(name string) bool { return name[0] == ':' && !definition.Declares(name[1:]) }); i >= 0 {
-		return fmt.Errorf("%s is not among the properties of inputSchema", parsed.parameters[i])
+	if i := slices.IndexFunc(parameters, func(name string) bool { return name[0] == ':' && !definition.Declares(name[1:]) }); i >= 0 {
+		return fmt.Errorf("%s is not among the properties of inputSchema", parameters[i])
 	}
 	return nil
 }

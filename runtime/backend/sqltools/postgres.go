@@ -72,15 +72,10 @@ func (*postgresEngine) limit(query string, rows int) string {
 	return fmt.Sprintf("SELECT * FROM (%s) AS grantway_rows LIMIT %d", query, rows)
 }
 
-func (e *postgresEngine) run(ctx context.Context, tool preparedTool, values []jsontext.Value) (jsontext.Value, error) {
-	parameters, err := tool.types.toPostgres(tool.parameters, values)
-	if err != nil {
-		return nil, err
-	}
-	// Any other statement runs to its end: a SELECT may write through a function, and must not do so by half.
-	begin, sql := "BEGIN", tool.sql
+func (e *postgresEngine) run(ctx context.Context, tool preparedTool, from bindings) (rows jsontext.Value, _ error) {
+	begin := "BEGIN"
 	if tool.readOnly {
-		begin, sql = "BEGIN READ ONLY", tool.limited
+		begin = "BEGIN READ ONLY"
 	}
 	begin += "; " + textFormats
 	if deadline, ok := ctx.Deadline(); ok {
@@ -92,9 +87,19 @@ func (e *postgresEngine) run(ctx context.Context, tool preparedTool, values []js
 		return nil, notRun(postgresError(err))
 	}
 	defer func() { _ = tx.Rollback(ctx) }()
-	rows, err := queryPostgres(ctx, tx.Conn().PgConn(), sql, parameters, tool.types)
-	if err != nil {
-		return nil, notRun(postgresError(err))
+	for _, step := range tool.steps {
+		parameters, err := step.types.toPostgres(step.parameters, step.bind(from))
+		if err != nil {
+			return nil, err
+		}
+		// Any other statement runs to its end: a SELECT may write through a function, and must not do so by half.
+		sql := step.sql
+		if tool.readOnly {
+			sql = step.limited
+		}
+		if rows, err = queryPostgres(ctx, tx.Conn().PgConn(), sql, parameters, step.types); err != nil {
+			return nil, notRun(postgresError(err))
+		}
 	}
 	if tool.readOnly {
 		return rows, nil

@@ -1,6 +1,7 @@
 package sqltools
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"database/sql"
@@ -100,7 +101,7 @@ func (*sqliteEngine) limit(query string, rows int) string {
 	return fmt.Sprintf("WITH grantway_rows AS MATERIALIZED (SELECT * FROM (%s) LIMIT %d) SELECT * FROM grantway_rows", query, rows)
 }
 
-func (e *sqliteEngine) run(ctx context.Context, tool preparedTool, values []jsontext.Value) (jsontext.Value, error) {
+func (e *sqliteEngine) run(ctx context.Context, tool preparedTool, from bindings) (rows jsontext.Value, _ error) {
 	pool := e.writer
 	if tool.readOnly {
 		pool = e.reader
@@ -110,18 +111,19 @@ func (e *sqliteEngine) run(ctx context.Context, tool preparedTool, values []json
 		return nil, notRun(err)
 	}
 	defer func() { _ = conn.Close() }()
-	if tool.limited != "" {
-		return querySQLite(ctx, conn.QueryContext, tool.limited, values)
+	if first := tool.steps[0]; len(tool.steps) == 1 && first.limited != "" {
+		return querySQLite(ctx, conn.QueryContext, first.limited, first.bind(from))
 	}
 
 	tx, err := conn.BeginTx(ctx, nil)
 	if err != nil {
 		return nil, notRun(err)
 	}
-	rows, err := querySQLite(ctx, tx.QueryContext, tool.sql, values)
-	if err != nil {
-		_ = tx.Rollback()
-		return nil, notRun(err)
+	for _, step := range tool.steps {
+		if rows, err = querySQLite(ctx, tx.QueryContext, cmp.Or(step.limited, step.sql), step.bind(from)); err != nil {
+			_ = tx.Rollback()
+			return nil, notRun(err)
+		}
 	}
 	return rows, sqliteError(tx.Commit())
 }

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -44,7 +45,7 @@ func openSQLitePool(dsn string, connections int) *sqlitePool {
 	return p
 }
 
-func (p *sqlitePool) Driver() driver.Driver { return &sqlite.Driver{} }
+func (p *sqlitePool) Driver() driver.Driver { return sqliteDriver }
 
 func (p *sqlitePool) Connect(context.Context) (driver.Conn, error) {
 	conn, err := p.Driver().Open(p.dsn)
@@ -86,6 +87,9 @@ func (p *sqlitePool) conn(ctx context.Context) (*sql.Conn, error) {
 	return conn, nil
 }
 
+// driverWords matches what the driver puts around SQLite's message, which may be a tool's own.
+var driverWords = regexp.MustCompile(`(?s)^[^:]*: (.*) \(\d+\)$`)
+
 // sqliteError returns a refusal if the statement or its values are to
 // blame, and err itself if the disk, a lock or a deadline is.
 func sqliteError(err error) error {
@@ -97,7 +101,7 @@ func sqliteError(err error) error {
 	case sqlite3.SQLITE_AUTH:
 		return refusal("ATTACH, VACUUM, PRAGMA, BEGIN and COMMIT are not allowed here")
 	case sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_READONLY:
-		return refusal(failure.Error())
+		return refusal(driverWords.ReplaceAllString(failure.Error(), "$1"))
 	}
 	return err
 }

@@ -35,6 +35,9 @@ func toSQLite(value jsontext.Value) any {
 func appendFromSQLite(out []byte, value any, column *sql.ColumnType) []byte {
 	switch value := value.(type) {
 	case int64:
+		if (value == 0 || value == 1) && column.DatabaseTypeName() == "BOOLEAN" {
+			return strconv.AppendBool(out, value == 1)
+		}
 		return strconv.AppendInt(out, value, 10)
 	case float64:
 		if math.IsInf(value, 0) || math.IsNaN(value) {

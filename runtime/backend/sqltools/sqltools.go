@@ -27,8 +27,9 @@ type engine interface {
 	compile(ctx context.Context, sql string) (valueTypes, error)
 	// limit returns a query that ends after the given number of rows. It compiles only if query does not write.
 	limit(query string, rows int) string
-	// run returns the statement's result. If it has changed nothing, an error wraps backend.ErrNotRun.
-	run(ctx context.Context, tool preparedTool, values []jsontext.Value) (jsontext.Value, error)
+	// run returns the result of a tool's last statement, and keeps the changes of all or of none.
+	// If it has changed nothing, an error wraps backend.ErrNotRun.
+	run(ctx context.Context, tool preparedTool, from bindings) (jsontext.Value, error)
 	close()
 }
 
@@ -104,7 +105,7 @@ func (s *Server) plan(ctx context.Context, refresh bool) (*plan, error) {
 	return fresh, err
 }
 
-// Call runs a tool's statement. A write that fails, or whose result can't be given, changes nothing.
+// Call runs a tool's statements. A write that fails, or whose result can't be given, changes nothing.
 func (s *Server) Call(ctx context.Context, call *backend.Call) (*backend.Result, error) {
 	plan, err := s.plan(ctx, false)
 	if err != nil {
@@ -114,7 +115,7 @@ func (s *Server) Call(ctx context.Context, call *backend.Call) (*backend.Result,
 	if !ok {
 		return nil, notRun(errors.New(plan.problems[call.Tool.Name]))
 	}
-	rows, err := s.engine.run(ctx, tool, tool.bind(call))
+	rows, err := s.engine.run(ctx, tool, bindingsOf(call))
 	if refused, ok := errors.AsType[refusal](err); ok {
 		return backend.Failure(refused.Error()), nil
 	} else if err != nil {
