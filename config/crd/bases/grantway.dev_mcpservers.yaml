@@ -815,8 +815,8 @@ spec:
                   tools:
                     description: Tools are the statements that callers may run.
                     items:
-                      description: 'SQLTool is one statement, offered as a tool. Its
-                        result is `{"rows": [...]}`.'
+                      description: 'SQLTool is SQL, offered as a tool. Its result
+                        is `{"rows": [...]}`.'
                       properties:
                         description:
                           description: Description tells the model what the tool does.
@@ -837,8 +837,8 @@ spec:
                           type: boolean
                         statement:
                           description: |-
-                            Statement is one SQL statement. It binds `:name` from the arguments (NULL if
-                            absent), and `@caller`, `@owner` and `@grant` from the gateway.
+                            Statement is one SQL statement, or several that run in one transaction and give the last one's rows.
+                            It binds `:name` from the arguments (NULL if absent), and `@caller`, `@owner` and `@grant` from the gateway.
                           minLength: 1
                           type: string
                       required:
