@@ -3,7 +3,7 @@ package samples
 
 import "embed"
 
-// Links holds the link shortener, in the folder links.
+// Tenants has a folder for each sample tenant.
 //
-//go:embed links
-var Links embed.FS
+//go:embed assistant decisions swarm
+var Tenants embed.FS
