@@ -22,7 +22,7 @@ func (r *Request) settle(a *attempt, result *backend.Result, err error) error {
 	end := store.Settlement{ID: a.entry, Round: a.roundNumber, Ending: endingOf(result, err), Record: &record}
 	// The records of a call's rounds add up to what it cost.
 	if end.Round == 0 && (end.Ending == store.Completed || end.Ending == store.MayHaveRun) {
-		record.Credits = a.tool.Cost
+		record.Credits, a.charged = a.tool.Cost, a.tool.Cost
 	} else if end.Round > 0 && end.Ending == store.Failed {
 		record.Credits = -a.tool.Cost
 	}

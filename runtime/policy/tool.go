@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/rawjson"
 	"github.com/grantway/grantway/runtime/tooldef"
@@ -50,6 +52,20 @@ func (t *Tool) Describe(style tooldef.Style) rawjson.Object {
 		Name: t.Name, Description: t.description, InterfaceURI: t.interfaceURI,
 		OfferKey: t.takesKeys(), RequireKey: t.Idempotency == v1alpha1.IdempotencyRequired,
 	}, style)
+}
+
+// Description is the one that lists show, or "".
+func (t *Tool) Description() string {
+	return cmp.Or(t.description, t.Definition.Render(tooldef.Listing{}, tooldef.Style{}).Text("description"))
+}
+
+// TakesKeys reports whether the tool offers the request_id argument.
+func (t *Tool) TakesKeys() bool { return t.takesKeys() }
+
+// KeylessSchema is the input schema for a caller that sends its keys apart from the arguments.
+func (t *Tool) KeylessSchema(style tooldef.Style) jsontext.Value {
+	style.OfferGrant = style.OfferGrant && t.Access == v1alpha1.AccessGrant
+	return t.Definition.Render(tooldef.Listing{Name: t.Name}, style).Get("inputSchema")
 }
 
 // JSON returns the tool's entry in a list. The caller must not change it.

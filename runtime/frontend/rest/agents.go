@@ -4,6 +4,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/grantway/grantway/runtime/frontend"
+	"github.com/grantway/grantway/runtime/frontend/a2a"
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/rawjson"
 )
@@ -21,6 +22,7 @@ func appendAgentsDocument(dst []byte, x *frontend.Exchange, view *policy.View) [
 		},
 		"mcp":   object{"url": settings.URL + settings.MCPPaths[0], "transport": "streamable-http", "versions": settings.Revisions},
 		"rest":  object{"url": settings.URL + toolsPath, "openapi": settings.URL + openAPIPath},
+		"a2a":   object{"url": settings.URL + a2a.Path, "card": settings.URL + a2a.CardPath},
 		"tools": jsontext.Value(frontend.AppendTools(nil, view.Listed, view.Style(false))),
 	}
 	if settings.Instructions != "" {
@@ -28,6 +30,12 @@ func appendAgentsDocument(dst []byte, x *frontend.Exchange, view *policy.View) [
 	}
 	if settings.Registration != nil {
 		document["registration"] = object{"url": settings.URL + registerPath}
+	}
+	if settings.AgentRun != nil {
+		document["agent_run"] = object{"url": settings.URL + runPath, "tools": settings.URL + runToolsPath, "max_rounds": settings.AgentRun.MaxRounds}
+	}
+	if len(settings.Issuers) > 0 {
+		document["oauth"] = object{"protected_resource_metadata": settings.URL + frontend.ResourceMetadataPath}
 	}
 	return append(dst, rawjson.Marshal(document)...)
 }

@@ -72,7 +72,7 @@ func checkConstraint(text jsontext.Value, allRequired bool) error {
 func example(text jsontext.Value) jsontext.Value {
 	schema, _ := rawjson.ParseObject(text)
 	switch {
-	case schema == nil:
+	case len(schema) == 0:
 		return nil
 	case schema.Get("const") != nil:
 		return schema.Get("const")
