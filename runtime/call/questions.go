@@ -47,6 +47,9 @@ func (r *Request) Answer(ctx context.Context, response *protocol.Message) error 
 	if relay == nil || r.now.After(q.ExpiresAt) {
 		return nil // the call is over, and a late answer is no fault of the client's
 	}
+	if !r.restoreCredentials(q.Server, &q.Route.Identity) {
+		return fault.New(fault.UpstreamUnavailable, "The answer was not delivered, because its call's grant or credentials have changed.")
+	}
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	if err := relay.Answer(ctx, q.Route, response); err != nil {

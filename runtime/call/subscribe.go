@@ -18,7 +18,8 @@ type Subscription struct {
 	Updated func(uri string)
 }
 
-// subscribe starts a subscription that has been admitted, and keeps it with whichever backend its server has.
+// subscribe starts a subscription that has been admitted, and keeps it with whichever backend its server has, and
+// whichever credentials its grant has.
 func (r *Request) subscribe(ctx context.Context, a *attempt, identity backend.Identity) error {
 	// The subscription outlives the request, and each use of this copy authenticates it afresh.
 	request, call, server, own := *r, Call{Target: a.Target, GrantID: a.GrantID}, a.tool.Server, a.own
@@ -26,17 +27,17 @@ func (r *Request) subscribe(ctx context.Context, a *attempt, identity backend.Id
 	if a.Grant != nil {
 		call.GrantID = a.Grant.Name
 	}
-	allowed := func(uri string) (*State, bool) {
+	allowed := func(uri string) (*State, backend.Credentials, bool) {
 		fresh, again := request, attempt{Call: call}
 		again.URI = policy.AliasURI(server, uri)
 		err := fresh.authorize(&again)
-		return fresh.State, err == nil
+		return fresh.State, again.credentials, err == nil
 	}
 	start := func(ctx context.Context, relay backend.Relay) (context.CancelFunc, error) {
 		lifetime, stop := context.WithCancel(lifetime)
 		return stop, relay.Subscribe(ctx, lifetime, identity, own, func(changed string) {
 			// A change may be to a part of the resource, whose very name a condition can keep from the caller.
-			if state, ok := allowed(changed); ok {
+			if state, _, ok := allowed(changed); ok {
 				uri, _ := state.ListedURI(server, changed)
 				deliver(uri)
 			}
@@ -65,13 +66,14 @@ func (r *Request) subscribe(ctx context.Context, a *attempt, identity backend.Id
 			case <-state.Replaced():
 			case <-retry:
 			}
-			var ok bool
-			state, ok = allowed(own)
+			newest, credentials, ok := allowed(own)
+			state = newest
 			if next := state.relay(server); !ok || next == nil {
 				stop()
 				relay = nil
-			} else if next != relay {
+			} else if next != relay || credentials.ID != identity.Credentials.ID {
 				stop()
+				identity.Credentials = credentials
 				ctx, cancel := context.WithTimeout(lifetime, answerTimeout)
 				if stop, err = start(ctx, next); err != nil {
 					next, retry = nil, time.After(resubscribePause)

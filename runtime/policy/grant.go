@@ -85,10 +85,12 @@ func (c *compilation) compileGrants() {
 	}
 }
 
+func revoked(spec *v1alpha1.ToolGrantSpec) bool { return spec.Revoked || spec.RevokedAt != nil }
+
 func (c *compilation) addGrant(resource *v1alpha1.ToolGrant, status *Status) *Grant {
 	grant := c.compileGrant(resource, status)
 	c.snapshot.grants[grant.Name], grant.standing = grant, status.Reason
-	if len(status.Faults) == 0 && !resource.Spec.Revoked {
+	if len(status.Faults) == 0 && !revoked(&resource.Spec) {
 		for _, subject := range resource.Spec.Subjects {
 			c.snapshot.grantsBySubject[subject] = append(c.snapshot.grantsBySubject[subject], grant)
 		}
@@ -123,8 +125,8 @@ func (c *compilation) compileGrant(resource *v1alpha1.ToolGrant, status *Status)
 	c.warnUnmatched(spec.Permissions, status, "spec.permissions")
 
 	switch {
-	case spec.Revoked:
-		status.conclude(ReasonRevoked, "spec.revoked is true, so the grant allows nothing.")
+	case revoked(spec):
+		status.conclude(ReasonRevoked, "spec.revoked or spec.revokedAt is set, so the grant allows nothing.")
 	case reached(grant.ExpiresAt, c.now):
 		status.conclude(ReasonExpired, "The grant ended at %s. Move spec.expiresAt to renew it.", grant.ExpiresAt.UTC().Format(time.RFC3339))
 	case !grant.active(c.now):
