@@ -35,6 +35,7 @@ type Edge struct {
 	TrustedProxies []netip.Prefix
 
 	lastUntrustedForward atomic.Int64
+	memory               memory
 }
 
 func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -46,7 +47,7 @@ func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		inQuery, err = takeQueryTokens(r, settings, target == e.MCP)
 	}
 
-	x := &Exchange{Request: e.Pipeline.Begin(tokenOf(r.Header, inQuery), e.clientAddress(r)), HTTP: r, Writer: w}
+	x := &Exchange{Request: e.Pipeline.Begin(tokenOf(r.Header, inQuery), e.clientAddress(r)), HTTP: r, Writer: w, memory: &e.memory}
 	defer x.release()
 	w.Header()["X-Request-Id"] = []string{x.ID}
 	x.Via, x.Traceparent = target.Name(), x.Header("Traceparent")

@@ -38,9 +38,17 @@ type Exchange struct {
 	Writer http.ResponseWriter
 
 	body *rawjson.Buffer
+	// held is its part of the memory for large requests, which counts as holder's.
+	memory *memory
+	holder string
+	held   int
 }
 
-func (x *Exchange) release() { x.body.Release() }
+func (x *Exchange) release() {
+	if x.body.Release(); x.held > 0 {
+		_ = x.hold(0) // less always fits
+	}
+}
 
 // Header returns a request header by its canonical name. Repeats are joined, so they can't match any one value.
 func (x *Exchange) Header(name string) string { return strings.Join(x.HTTP.Header[name], ", ") }
@@ -56,15 +64,36 @@ func (x *Exchange) Body(limit int) ([]byte, error) {
 	x.body = rawjson.NewBuffer()
 	err := rawjson.ErrTooLong
 	if x.HTTP.ContentLength <= int64(limit) {
-		err = x.body.Fill(x.HTTP.Body, limit)
+		err = x.body.Fill(x.HTTP.Body, min(limit, smallRequest))
+		if errors.Is(err, rawjson.ErrTooLong) && limit > smallRequest {
+			err = x.readLarge(limit)
+		}
 	}
 	switch {
+	case err == nil:
+		return bytes.TrimPrefix(x.body.Bytes, []byte("\ufeff")), nil
 	case errors.Is(err, rawjson.ErrTooLong):
 		return nil, fault.New(fault.TooLarge, "This request may be %d KiB at most, and none over %d MiB.", limit>>10, MaxRequestBytes>>20)
-	case err != nil:
+	case fault.From(err).Code == fault.RateLimited:
+		return nil, err
+	default:
 		return nil, fault.New(fault.InvalidRequest, "The request's body broke off, or came too slowly.")
 	}
-	return bytes.TrimPrefix(x.body.Bytes, []byte("\ufeff")), nil
+}
+
+// readLarge reads the rest of a body, within the memory that large requests share.
+func (x *Exchange) readLarge(limit int) error {
+	announced := int(x.HTTP.ContentLength)
+	if announced < 0 {
+		announced = limit
+	}
+	if err := x.hold(announced); err != nil {
+		return err
+	}
+	if err := x.body.Fill(x.HTTP.Body, limit); err != nil {
+		return err
+	}
+	return x.hold(decodedSize(x.body.Bytes))
 }
 
 // Reply sends the JSON that write appends.

@@ -148,6 +148,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	workers.Go(func() { g.pipeline.Audit.Run(background) })
 	workers.Go(func() { g.owners.Run(background) })
 	workers.Go(func() { g.keepUp(background, synced) })
+	workers.Go(func() { paceCollector(background) })
 
 	endpoint := mcp.New(serving, g.sealer)
 	if g.store.Shared() {

@@ -17,6 +17,11 @@ const (
 	maxExponent     = 400
 )
 
+// MaxValues is how many values one request's arguments may hold, since each takes many times its text's memory.
+const MaxValues = 1_000_000
+
+var errTooManyValues = fmt.Errorf("%w: arguments may hold %d values", ErrLimit, MaxValues)
+
 // Arguments is a call's arguments, both as checks read them and as they are forwarded.
 type Arguments struct {
 	// Raw is the object as the caller wrote it.
@@ -64,13 +69,16 @@ func (a *Arguments) Take(key string) any {
 func (r *Reader) decodeObject() (map[string]any, error) {
 	object := map[string]any{}
 	err := r.Object(func(key []byte) (err error) {
-		object[string(key)], err = r.decode()
+		object[r.intern(key)], err = r.decode()
 		return err
 	})
 	return object, err
 }
 
 func (r *Reader) decode() (any, error) {
+	if r.values++; r.values > MaxValues {
+		return nil, errTooManyValues
+	}
 	switch kind := r.Kind(); kind {
 	case '{':
 		return r.decodeObject()
@@ -105,7 +113,7 @@ func (r *Reader) decodeNumber() (json.Number, error) {
 	if err != nil || len(text) > maxNumberLength || exponent > maxExponent || exponent < -maxExponent {
 		return "", fmt.Errorf("%w: a number may have %d characters and an exponent of %d", ErrLimit, maxNumberLength, maxExponent)
 	}
-	return json.Number(text), nil
+	return json.Number(r.intern(text)), nil
 }
 
 // Number returns an argument's number as an int64 or uint64 if it is a whole

@@ -43,7 +43,7 @@ func (r *Reader) Members() (Object, error) {
 	object := make(Object, 0, 4)
 	err := r.Object(func(key []byte) error {
 		value, err := r.Raw()
-		object = append(object, Member{string(key), value})
+		object = append(object, Member{r.intern(key), value})
 		return err
 	})
 	return object, err

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,6 +14,10 @@ import (
 
 // MaxDepth is how deeply a caller's JSON may nest.
 const MaxDepth = 128
+
+const maxInterned = 48
+
+var seed = maphash.MakeSeed()
 
 // ErrLimit marks JSON that is well formed and past a limit.
 var ErrLimit = errors.New("limit exceeded")
@@ -37,6 +42,9 @@ type Reader struct {
 	decoder jsontext.Decoder
 	input   bytes.Buffer // the decoder reads a bytes.Buffer in place
 	text    []byte
+	values  int // how many have been decoded
+	// recent holds short strings by their hash, since keys and names repeat.
+	recent [256]string
 }
 
 var readers = sync.Pool{New: func() any { return new(Reader) }}
@@ -56,7 +64,7 @@ func ReadLenient(text []byte, visit func(*Reader) error) error {
 
 func read(text []byte, options []jsontext.Options, visit func(*Reader) error) error {
 	r := readers.Get().(*Reader)
-	r.text, r.input = text, *bytes.NewBuffer(text)
+	r.text, r.input, r.values = text, *bytes.NewBuffer(text), 0
 	r.decoder.Reset(&r.input, options...)
 
 	err := visit(r)
@@ -113,11 +121,22 @@ func (r *Reader) String() (string, error) {
 	if r.Kind() != '"' {
 		return "", r.mismatch("a string")
 	}
-	token, err := r.decoder.ReadToken()
+	quoted, err := r.decoder.ReadValue() // a token's String would scan it a second time
 	if err != nil {
 		return "", err
 	}
-	return token.String(), nil
+	return r.intern(unquote(quoted)), nil
+}
+
+func (r *Reader) intern(text []byte) string {
+	if len(text) > maxInterned {
+		return string(text)
+	}
+	known := &r.recent[uint8(maphash.Bytes(seed, text))]
+	if *known != string(text) {
+		*known = string(text)
+	}
+	return *known
 }
 
 // Raw reads any value, as it was written.
