@@ -62,6 +62,7 @@ type Caller struct {
 	since      time.Time  // when a user's token was issued
 	needsGrant bool       // its scopes open no tool whose access is Token
 	grants     [][]*Grant // one list for each subject that it is, shared with other callers
+	holdings   []*holding // the same, indexed
 	rateLimits []*rateLimit
 	cap        *Cap
 
@@ -80,10 +81,10 @@ func (c *Caller) Works(now time.Time) bool { return !c.disabled && !reached(c.ex
 // newCaller returns a caller with its grants and limits, and as yet no scope.
 func (s *Snapshot) newCaller(name string, groups []string) *Caller {
 	subjects := subjectsOf(name, groups)
-	caller := &Caller{Name: name, Groups: groups, rateLimits: s.rateLimitsFor(subjects)}
+	caller := &Caller{Name: name, Groups: groups, rateLimits: s.limitsOn(subjects...)}
 	for _, subject := range subjects {
-		if held := s.grantsBySubject[subject]; len(held) > 0 {
-			caller.grants = append(caller.grants, held)
+		if held := s.holdings[subject]; held != nil {
+			caller.grants, caller.holdings = append(caller.grants, held.grants), append(caller.holdings, held)
 		}
 	}
 	return caller
@@ -157,7 +158,7 @@ type token struct {
 }
 
 func (c *compilation) compileAgents() {
-	c.snapshot.anonymous = &Caller{Name: AnonymousName, rateLimits: c.snapshot.rateLimitsFor([]v1alpha1.Subject{anonymousSubject})}
+	c.snapshot.anonymous = &Caller{Name: AnonymousName, rateLimits: c.snapshot.limitsOn(anonymousSubject)}
 
 	var tokens []token
 	for _, agent := range c.Agents {

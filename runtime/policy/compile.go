@@ -52,7 +52,9 @@ type Snapshot struct {
 
 	grants          map[string]*Grant // those that are not in force too
 	grantsBySubject map[v1alpha1.Subject][]*Grant
+	holdings        map[v1alpha1.Subject]*holding
 	rateLimits      []*rateLimit
+	limitsBySubject map[v1alpha1.Subject][]*rateLimit
 	rules           []v1alpha1.DelegationRule
 	subjects        map[v1alpha1.Subject]bool
 	adminGroups     []string
@@ -98,6 +100,7 @@ func (c *Compiler) Compile(resources Resources, catalog Catalog, now time.Time) 
 	run.compileGrants()
 	run.compileIssuedGrants()
 	run.compileRateLimits()
+	run.indexHoldings()
 	run.compileAgents()
 	run.compileIssuedAgents()
 	run.sortCaps()
