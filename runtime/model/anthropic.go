@@ -41,7 +41,7 @@ func encodeAnthropic(profile *policy.Profile, request *Request, conceded concess
 
 	var tools []object
 	for _, tool := range request.Tools {
-		tools = append(tools, object{"name": tool.Name, "description": tool.Description, "input_schema": tool.parameters()})
+		tools = append(tools, object{"name": tool.name, "description": tool.description, "input_schema": tool.parameters})
 	}
 	if tools != nil {
 		body["tools"] = tools

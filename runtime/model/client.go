@@ -75,7 +75,7 @@ func (c *Client) Ask(ctx context.Context, profile *policy.Profile, request *Requ
 		case refusal.wantsCompletionTokens() && !conceded.completionTokens:
 			conceded.completionTokens = true
 			c.renamed.Store(server, true)
-		case refusal.malformed() && request.Schema != nil && !conceded.unconstrained:
+		case refusal.malformed() && constrain(request.Schema).closed && !conceded.unconstrained:
 			// The model may take no schema, or not one of this size. Neither provider says so in a form that can be told apart.
 			conceded.unconstrained = true
 		case refusal.busy() && retries < maxRetries && refusal.waitOut(ctx, retries):

@@ -2,8 +2,6 @@
 package model
 
 import (
-	"slices"
-
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/grantway/grantway/api/v1alpha1"
@@ -26,12 +24,6 @@ type Turn struct {
 	Text    string
 	Reply   *Reply
 	Results []Result
-}
-
-// Tool is a tool that the model may call.
-type Tool struct {
-	Name, Description string
-	InputSchema       jsontext.Value
 }
 
 // Call is a model's wish to call a tool. Its arguments may be anything, even broken JSON.
@@ -101,23 +93,3 @@ type concessions struct {
 }
 
 type object = map[string]any
-
-// parameters is a tool's schema without the keywords that both providers refuse at its
-// top, and over which they would fail the whole request. The pipeline still enforces them.
-func (t *Tool) parameters() jsontext.Value {
-	schema, _ := rawjson.ParseObject(t.InputSchema)
-	properties := schema.Object("properties")
-	for _, branch := range slices.Concat(schema.Array("allOf"), schema.Array("anyOf"), schema.Array("oneOf")) {
-		members, _ := rawjson.ParseObject(branch)
-		for _, property := range members.Object("properties") {
-			if properties.Get(property.Key) == nil {
-				properties = append(properties, property)
-			}
-		}
-	}
-	for _, keyword := range []string{"allOf", "anyOf", "oneOf", "not", "enum"} {
-		schema.Delete(keyword)
-	}
-	schema.Set("properties", properties.JSON())
-	return schema.JSON()
-}

@@ -44,7 +44,7 @@ func encodeOpenAI(profile *policy.Profile, request *Request, conceded concession
 
 	var tools []object
 	for _, tool := range request.Tools {
-		tools = append(tools, object{"type": "function", "function": object{"name": tool.Name, "description": tool.Description, "parameters": tool.parameters()}})
+		tools = append(tools, object{"type": "function", "function": object{"name": tool.name, "description": tool.description, "parameters": tool.parameters}})
 	}
 	if tools != nil {
 		body["tools"] = tools

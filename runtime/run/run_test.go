@@ -1,6 +1,7 @@
 package run_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -273,4 +274,23 @@ func TestBrokenArgumentsGoBackToTheModel(t *testing.T) {
 	g := start(t, v1alpha1.ProviderOpenAI, setup{})
 	g.expect(t, "final 2 3", calls("s_read", `{"n":`, "s_read", `{"n":1,"n":10}`, "s_read", `[]`))
 	equal(t, "results", g.results(), "invalid_arguments invalid_arguments invalid_arguments")
+}
+
+func TestARunEndsWhenItsClientHangsUp(t *testing.T) {
+	g := start(t, v1alpha1.ProviderOpenAI, setup{profile: "cost: 2"})
+	client := g.As("atlas")
+	ctx, hangUp := context.WithCancel(t.Context())
+	g.upstream.Script(func(turn *gt.Turn) bool {
+		if turn.IsCall() {
+			hangUp()
+			<-turn.Request.Context().Done()
+		}
+		return false
+	})
+	g.model.Say(calls("s_read", "{}"))
+	client.Context = ctx
+	client.Do(t, http.MethodPost, runPath, hello)
+	gt.Eventually(t, "the run has ended", func() bool { return len(g.Audit(t)) == 3 })
+	equal(t, "model calls", len(g.model.Requests()), 1)
+	equal(t, "credits", g.As("atlas").Post(t, "usage_summary", "{}").Raw("data", "credits"), "2")
 }

@@ -60,7 +60,7 @@ func newToolbox(view *policy.View, grantID string) (*toolbox, error) {
 func offer(view *policy.View) []model.Tool {
 	tools := make([]model.Tool, len(view.Listed))
 	for i, tool := range view.Listed {
-		tools[i] = model.Tool{Name: tool.Name, Description: tool.Description(), InputSchema: tool.KeylessSchema(view.Style(true))}
+		tools[i] = model.NewTool(tool.Name, tool.Description(), tool.KeylessSchema(view.Style(true)))
 	}
 	return tools
 }
