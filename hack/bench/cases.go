@@ -15,11 +15,13 @@ import (
 const (
 	viaNginx   = "nginx"
 	viaGoProxy = "Go ReverseProxy"
-	viaVMCP    = "ToolHive vmcp"
-	viaLegacy  = "MCP 2025-11-25"
-	viaModern  = "MCP 2026-07-28"
-	viaREST    = "REST"
-	viaJWT     = "MCP, JWT"
+	// viaFloor is the gateway's HTTP server and client, with nothing between them.
+	viaFloor  = "HTTP stack alone"
+	viaVMCP   = "ToolHive vmcp"
+	viaLegacy = "MCP 2025-11-25"
+	viaModern = "MCP 2026-07-28"
+	viaREST   = "REST"
+	viaJWT    = "MCP, JWT"
 	// These two are yardsticks: one durable commit after another, and the gateway with no rate limit.
 	viaCommits   = "bare commits"
 	viaUnlimited = "MCP, no limit"
@@ -54,7 +56,7 @@ func workloads() (all [][]benchCase) {
 	add := func(c benchCase, paths ...string) {
 		workload := slices.Repeat([]benchCase{c}, len(paths))
 		for i, path := range paths {
-			if workload[i].path = path; path == viaGoProxy || path == viaVMCP {
+			if workload[i].path = path; path == viaGoProxy || path == viaFloor || path == viaVMCP {
 				workload[i].maxRatio = 0
 			}
 		}
@@ -66,7 +68,7 @@ func workloads() (all [][]benchCase) {
 	call := func(workload, arguments string, maxRatio float64) benchCase {
 		return benchCase{workload: workload, tool: "up_echo", arguments: arguments, expect: `end"`, upstream: "/json/50", connections: 16, maxRatio: maxRatio}
 	}
-	every := []string{viaNginx, viaGoProxy, viaVMCP, viaLegacy, viaModern, viaREST}
+	every := []string{viaNginx, viaGoProxy, viaFloor, viaVMCP, viaLegacy, viaModern, viaREST}
 
 	add(call("100 B call", text(100), 2), every...)
 	add(call("64 KiB call", text(64<<10), 3), every...)

@@ -24,14 +24,14 @@ var (
 	duration      = flag.Duration("duration", time.Second, "the length of one run")
 	runs          = flag.Int("runs", 5, "runs of each case, of which the median counts")
 	only          = flag.String("only", "", "a regular expression that picks cases by \"workload/path\"")
-	proxyFor      = flag.String("proxy-for", "", "be the blind Go proxy for this upstream, at the address in the first argument")
+	proxyFor      = flag.String("proxy-for", "", "be a blind proxy for this upstream; the arguments are an address and a path's name")
 )
 
 func main() {
 	flag.Parse()
 	log.SetFlags(0)
 	if *proxyFor != "" {
-		log.Fatal(serveBlindProxy(flag.Arg(0), *proxyFor))
+		log.Fatal(serveBlindProxy(flag.Arg(0), flag.Arg(1), *proxyFor))
 	}
 	if err := run(); err != nil {
 		log.Fatal(err)

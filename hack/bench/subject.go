@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httputil"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -64,8 +62,8 @@ func (s *surroundings) start(c benchCase) (*subject, error) {
 	case viaNginx:
 		command, text = []string{"nginx", "-e", "stderr", "-p", dir, "-c", config}, fmt.Sprintf(nginxConfig, s.upstream, address)
 		started.load.Path = c.upstream
-	case viaGoProxy:
-		command, started.load.Path = []string{os.Args[0], "-proxy-for", s.upstream, address}, c.upstream
+	case viaGoProxy, viaFloor:
+		command, started.load.Path = []string{os.Args[0], "-proxy-for", s.upstream, address, c.path}, c.upstream
 	case viaVMCP:
 		text = fmt.Sprintf(vmcpConfig, s.upstream, c.upstream)
 		command = []string{
@@ -87,10 +85,4 @@ func (s *subject) measure(length time.Duration) (rig.Measurement, error) {
 		return measureCommits(s.dir, s.database, length)
 	}
 	return s.load.Measure(s.process, length)
-}
-
-func serveBlindProxy(address, upstream string) error {
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: upstream})
-	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 64}
-	return http.ListenAndServe(address, proxy)
 }

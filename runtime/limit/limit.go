@@ -6,6 +6,7 @@ package limit
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -62,7 +63,11 @@ func (l *Limiter) AdmitWith(now time.Time, limits []policy.Counter, draw func([]
 	if !missing && draw == nil {
 		return nil
 	}
+	return l.complete(now, slices.Clone(claims), draw) // a copy, so that the buffer can stay on the stack
+}
 
+// complete goes to the store for a request that the leases alone can't admit.
+func (l *Limiter) complete(now time.Time, claims []claim, draw func([]store.Lease) (bool, error)) error {
 	drawn, err := false, refusal(claims, now)
 	if err == nil {
 		drawn, err = l.draw(now, claims, draw)
