@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, conformance]
+  build-tags: [browser, conformance, e2e, limits]
 
 linters:
   default: standard

@@ -12,7 +12,8 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 BUILD_FLAGS ?= -trimpath
 
 FUZZ_TIME ?= 15s
-TAGS := browser,conformance,e2e
+FUZZ_FOLDERS ?= runtime
+TAGS := browser,conformance,e2e,limits
 
 IMAGE ?= $(REPOSITORY):dev
 E2E_IMAGE ?= $(IMAGE)
@@ -38,10 +39,15 @@ race: ## Run the same tests with the race detector; needs a C compiler
 	$(with_servers) CGO_ENABLED=1 go test -race -timeout 40m ./...
 
 .PHONY: fuzz
-fuzz: ## Fuzz each of our parsers for FUZZ_TIME
-	grep -rE --include='*fuzz_test.go' -o '^func Fuzz\w+' runtime | while IFS=': ' read -r file _ target; do \
+fuzz: ## Fuzz each parser under FUZZ_FOLDERS for FUZZ_TIME
+	grep -rE --include='*fuzz_test.go' -o '^func Fuzz\w+' $(FUZZ_FOLDERS) | while IFS=': ' read -r file _ target; do \
 		echo "$$target"; go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) $(FUZZ_FLAGS) "./$$(dirname "$$file")"; \
 	done
+
+.PHONY: limits
+limits: ## Try each stated limit, and stalled clients, on a gateway with capped memory and CPU time; needs Linux
+	go build -o $(BIN)/ ./cmd/grantway
+	go test -tags limits -count=1 -v ./test/limits -args -gateway '$(BIN)/grantway'
 
 .PHONY: browser
 browser: ## Use the dashboard in headless Chromium, which must be on the PATH
@@ -70,8 +76,9 @@ bench: $(BIN)/vmcp ## Measure CPU time per call beside nginx and vmcp, and run e
 	$(with_servers) go test -p 1 -run '^$$' -bench . -timeout 1h ./...
 
 .PHONY: bench-scale
-bench-scale: ## Measure the operator and a gateway with many tenants, tools and grants
-	$(with_servers) go run ./hack/scale $(SCALE_FLAGS)
+bench-scale: ## Measure large tenants, revocation, streams, the operator, a flood and a soak; needs Linux and two cores
+	CGO_ENABLED=0 go build -o $(BIN)/ ./cmd/grantway ./cmd/grantway-gateway ./cmd/grantway-operator ./hack/scale
+	assets=$$(hack/envtest-assets.sh); KUBEBUILDER_ASSETS=$$assets $(BIN)/scale -bin $(BIN) $(BENCH_FLAGS)
 
 .PHONY: vet
 vet: ## Run go vet, on tests of every kind too
@@ -123,12 +130,17 @@ e2e-images: image-archive ## Write the two images that the e2e cluster needs to 
 
 # E2E_EXEC is a command that the tests run under, for a cluster in another network namespace.
 .PHONY: e2e
-e2e: $(BIN)/helm ## Test end to end on E2E_KUBECONFIG's cluster, whose Ingress answers at E2E_INGRESS
+e2e: $(BIN)/helm $(BIN)/kubectl $(DIST)/install.yaml ## Test end to end on E2E_KUBECONFIG's cluster, whose Ingress answers at E2E_INGRESS
 	$(if $(and $(E2E_KUBECONFIG),$(E2E_INGRESS),$(E2E_HOST_ADDRESS)),,$(error set E2E_KUBECONFIG to a disposable cluster's kubeconfig, E2E_INGRESS to its Ingress's host:port, and E2E_HOST_ADDRESS to this machine's address as its pods reach it))
 	go build -o $(BIN)/ ./cmd/grantway
-	POSTGRES_BIN=$$(hack/postgres-bin.sh) go test -tags e2e -count=1 -v -timeout 20m -exec '$(E2E_EXEC)' ./test/e2e -args \
+	POSTGRES_BIN=$$(hack/postgres-bin.sh) go test -tags e2e -count=1 -v -timeout 25m -exec '$(E2E_EXEC)' ./test/e2e -args \
 		-cluster '$(abspath $(E2E_KUBECONFIG))' -ingress '$(E2E_INGRESS)' -ingress-class '$(E2E_INGRESS_CLASS)' \
 		-host-address '$(E2E_HOST_ADDRESS)' -image '$(E2E_IMAGE)' -upstream-image '$(E2E_UPSTREAM_IMAGE)' -bin '$(BIN)'
+
+# The kustomize install as it stands, whose image is grantway:dev.
+$(DIST)/install.yaml: $(BIN)/kustomize $(shell find config/crd config/default config/manager config/rbac -name '*.yaml')
+	mkdir -p $(@D)
+	$(BIN)/kustomize build config/default -o $@
 
 $(BIN)/controller-gen: hack/tools/go.mod
 	go -C hack/tools build -o $@ sigs.k8s.io/controller-tools/cmd/controller-gen
@@ -146,5 +158,5 @@ test/peers/node_modules: test/peers/package.json test/peers/package-lock.json | 
 	PATH=$(BIN):$$PATH npm --prefix test/peers ci
 	touch $@
 
-$(BIN)/golangci-lint $(BIN)/helm $(BIN)/kustomize $(BIN)/node $(BIN)/npm $(BIN)/shellcheck: hack/install-tool.sh
+$(BIN)/golangci-lint $(BIN)/helm $(BIN)/kubectl $(BIN)/kustomize $(BIN)/node $(BIN)/npm $(BIN)/shellcheck: hack/install-tool.sh
 	hack/install-tool.sh $(@F)

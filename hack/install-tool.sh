@@ -3,12 +3,13 @@
 # else from its Go source.
 set -euo pipefail
 
-tool=${1:?usage: install-tool.sh golangci-lint|helm|kustomize|node|npm|shellcheck}
+tool=${1:?usage: install-tool.sh golangci-lint|helm|kubectl|kustomize|node|npm|shellcheck}
 bin=$(cd "$(dirname "$0")/.." && pwd)/bin
 
 case $tool in
 golangci-lint) conda=golangci-lint=2.12.2 source=github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2 ;;
 helm) conda=kubernetes-helm=4.2.0 source=helm.sh/helm/v4/cmd/helm@v4.2.0 ;;
+kubectl) conda=kubernetes-client=1.34 source= ;;
 kustomize) conda=kustomize=5.8.1 source=sigs.k8s.io/kustomize/kustomize/v5@v5.8.1 ;;
 node | npm) conda=nodejs=26.10.0 source= ;;
 shellcheck) conda=shellcheck=0.11.0 source= ;;
