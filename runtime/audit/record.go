@@ -48,7 +48,7 @@ type Record struct {
 // Filter selects records. An empty field selects all.
 type Filter struct {
 	Caller, Owner, Grant, Tool, Outcome string
-	// Text selects the records in which one of the Searched fields is just that.
+	// Text selects the records in which one of the Searched fields is just that, or is the Agent of that name.
 	Text string
 	// Failed selects the calls that were refused or failed.
 	Failed bool
@@ -71,6 +71,9 @@ func (r *Record) Searched() Fields {
 // Wanted returns what the filter asks of each field.
 func (f Filter) Wanted() Fields { return Fields{f.Outcome, f.Caller, f.Owner, f.Grant, f.Tool} }
 
+// TextAsAgent is the caller that Text selects too.
+func (f Filter) TextAsAgent() string { return "agent:" + f.Text }
+
 // Failed reports whether an outcome is a refusal or a failure.
 func Failed(outcome string) bool { return outcome != OutcomeOK && outcome != OutcomeInputRequired }
 
@@ -82,7 +85,7 @@ func (f Filter) Selects(r *Record) bool {
 			return false
 		}
 	}
-	return (f.Text == "" || slices.Contains(fields[:], f.Text)) && (!f.Failed || Failed(r.Outcome)) &&
+	return (f.Text == "" || slices.Contains(fields[:], f.Text) || r.Caller == f.TextAsAgent()) && (!f.Failed || Failed(r.Outcome)) &&
 		!r.Time.Before(f.Since) && (f.Until.IsZero() || r.Time.Before(f.Until))
 }
 

@@ -34,7 +34,7 @@ func searchFindsWhatAScanWould(t *testing.T, at Location) {
 	slices.Reverse(all)
 
 	for _, filter := range []audit.Filter{
-		{Text: "r0"}, {Text: "r100"}, {Text: "none\x00\xff"}, {Text: "t7", Failed: true}, {Text: "ok", Tool: "t1"},
+		{Text: "r0"}, {Text: "r100"}, {Text: "none\x00\xff"}, {Text: "t7", Failed: true}, {Text: "b", Tool: "t2"}, {Text: "ok", Tool: "t1"},
 		{Caller: "agent:a", Tool: "t3"}, {Caller: twin, Owner: "owner", Outcome: "ok", Tool: "t9"},
 		{Until: now.Add(500 * time.Second)}, {Since: now.Add(9000 * time.Second), Until: now.Add(9100 * time.Second)},
 	} {

@@ -112,7 +112,7 @@ func (s *Store) candidates(ctx context.Context, filter audit.Filter, from int64)
 
 // sieve returns a test that the mark of every record that passes a filter passes too.
 func sieve(filter audit.Filter) func(*[markSize]byte) bool {
-	text := hashOf(filter.Text)
+	text, agent := hashOf(filter.Text), hashOf(filter.TextAsAgent())
 	var fields []int
 	var hashes [len(audit.Fields{})]uint16
 	for i, value := range filter.Wanted() {
@@ -129,7 +129,7 @@ func sieve(filter audit.Filter) func(*[markSize]byte) bool {
 		}
 		found := text == hashOfNothing
 		for i := 0; !found && i < len(hashes); i++ {
-			found = field(i) == text
+			found = field(i) == text || field(i) == agent
 		}
 		return found && (!filter.Failed || field(audit.OutcomeField) != hashOfOK)
 	}
