@@ -84,33 +84,38 @@ func copyTables(from, to *tx) {
 		to.err = errors.New("another gateway has used the database already, and two stores can't be merged; use an empty database, or move the data folder's store.db away")
 	}
 	for _, c := range carried {
-		columns := strings.Split(c.columns, ", ")
-		insert := insertInto(c.table, c.columns)
-		var rows [][]any
-		size := 0
-		from.each(fmt.Sprintf(`SELECT %s FROM %s`, c.columns, c.table), [][]any{nil}, func(row scanner) error {
-			values, targets := make([]any, len(columns)), make([]any, len(columns))
-			for i := range values {
-				targets[i] = &values[i]
-			}
-			if err := row.Scan(targets...); err != nil {
-				return err
-			}
-			for i, value := range values {
-				if blob, ok := value.([]byte); ok {
-					size += len(blob)
-				} else if slices.Contains(booleans, columns[i]) { // SQLite has no booleans
-					values[i] = value != int64(0) && value != false
-				}
-			}
-			if rows = append(rows, values); len(rows) == carryBatch || size > 16<<20 {
-				to.each(insert, rows, nil)
-				rows, size = nil, 0
-			}
-			return to.err
-		})
-		to.each(insert, rows, nil)
+		copyRows(from, to, c.table, c.columns, "TRUE")
 	}
+}
+
+// copyRows copies those of a table's rows that pass a condition, between stores of any engine.
+func copyRows(from, to *tx, table, list, condition string) {
+	columns := strings.Split(list, ", ")
+	insert := insertInto(table, list)
+	var rows [][]any
+	size := 0
+	from.each(fmt.Sprintf(`SELECT %s FROM %s WHERE %s`, list, table, condition), [][]any{nil}, func(row scanner) error {
+		values, targets := make([]any, len(columns)), make([]any, len(columns))
+		for i := range values {
+			targets[i] = &values[i]
+		}
+		if err := row.Scan(targets...); err != nil {
+			return err
+		}
+		for i, value := range values {
+			if blob, ok := value.([]byte); ok {
+				size += len(blob)
+			} else if slices.Contains(booleans, columns[i]) { // SQLite has no booleans
+				values[i] = value != int64(0) && value != false
+			}
+		}
+		if rows = append(rows, values); len(rows) == carryBatch || size > 16<<20 {
+			to.each(insert, rows, nil)
+			rows, size = nil, 0
+		}
+		return to.err
+	})
+	to.each(insert, rows, nil)
 	to.err = cmp.Or(to.err, from.err)
 }
 
