@@ -13,11 +13,11 @@ import (
 type auditOptions struct {
 	report reportFlags
 	filter audit.Filter
-	since  string
+	since  moment
 }
 
 func newAuditCommand() *cobra.Command {
-	var o auditOptions
+	o := auditOptions{since: moment{past: true}}
 	cmd := &cobra.Command{
 		Use:   "audit",
 		Short: "Show who called what, for whom, and how it ended",
@@ -36,35 +36,22 @@ func newAuditCommand() *cobra.Command {
 	flags.StringVar(&o.filter.Grant, "grant", "", "only calls under this `GRANT`")
 	flags.StringVar(&o.filter.Tool, "tool", "", "only calls of this `TOOL`")
 	flags.StringVar(&o.filter.Outcome, "outcome", "", "only this `OUTCOME`: ok, or an error's code")
-	flags.StringVar(&o.since, "since", "", "only from this `TIME` on: 90m, 24h or 2030-01-31T09:00:00Z")
+	flags.Var(&o.since, "since", "only from this `TIME` on: 90m, 7d or 2030-01-31T09:00:00Z")
 	flags.IntVar(&o.filter.Limit, "limit", audit.DefaultLimit, "show the newest `N` records")
 	o.report.addTo(cmd)
+	completeFlag(cmd, "caller", o.report.callerNames())
+	completeFlag(cmd, "grant", o.report.grantNames())
+	completeFlag(cmd, "tool", o.report.toolNames())
 	return cmd
 }
 
-func (o *auditOptions) run(cmd *cobra.Command, _ []string) (err error) {
+func (o *auditOptions) run(cmd *cobra.Command, _ []string) error {
 	if o.filter.Limit < 1 || o.filter.Limit > audit.MaxLimit {
 		return fmt.Errorf("--limit must be from 1 to %d", audit.MaxLimit)
 	}
-	if o.filter.Since, err = parseSince(o.since); err != nil {
-		return err
-	}
+	o.filter.Since, o.filter.Caller = o.since.Time, callerName(o.filter.Caller)
 	columns := []string{"TIME", "CALLER", "OWNER", "GRANT", "TOOL", "VIA", "MS", "OUTCOME"}
 	return showList(cmd, &o.report, "/admin/audit?"+o.filter.Query().Encode(), "No records match.", columns, auditRow)
-}
-
-func parseSince(text string) (time.Time, error) {
-	if text == "" {
-		return time.Time{}, nil
-	}
-	if ago, err := time.ParseDuration(text); err == nil && ago > 0 {
-		return time.Now().Add(-ago), nil
-	}
-	since, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		return since, fmt.Errorf("--since takes a duration such as 24h or a time such as 2030-01-31T09:00:00Z, not %q", text)
-	}
-	return since, nil
 }
 
 func auditRow(r audit.Record) []string {

@@ -1,72 +1,66 @@
 package cli
 
 import (
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/http/httptest"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/grantway/grantway/runtime/frontend/ops"
-	"github.com/grantway/grantway/runtime/store"
+	"github.com/grantway/grantway/cli/terminal"
 )
 
-// reportFlags find a gateway's store, in a cluster or in a data folder, and say how to print what it holds.
+// choice is a flag with a few values.
+type choice struct {
+	value   string
+	allowed []string
+}
+
+func (c *choice) String() string { return c.value }
+func (*choice) Type() string     { return "string" }
+
+func (c *choice) Set(text string) error {
+	if c.value = text; !slices.Contains(c.allowed, text) {
+		return errors.New("it takes " + strings.Join(c.allowed, " or "))
+	}
+	return nil
+}
+
+// addOutputFlag adds -o, with the first format as its default.
+func addOutputFlag(cmd *cobra.Command, output *choice, formats ...string) {
+	*output = choice{formats[0], formats}
+	cmd.Flags().VarP(output, "output", "o", "`FORMAT`: "+strings.Join(formats, " or "))
+	completeFlag(cmd, "output", oneOf(formats...))
+}
+
+// reportFlags find a gateway, and say how to print its answer.
 type reportFlags struct {
-	cluster         clusterFlags
-	dataDir, output string
+	tenantFlags
+	output choice
 }
 
 func (f *reportFlags) addTo(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.dataDir, "data", "", "use a standalone gateway's `DIR`, and not a cluster")
-	cmd.Flags().StringVarP(&f.output, "output", "o", "table", "`FORMAT`: table or json")
-	f.cluster.addTo(cmd)
-	cmd.MarkFlagsMutuallyExclusive("data", "namespace")
+	f.tenantFlags.addTo(cmd)
+	addOutputFlag(cmd, &f.output, "table", "json")
 }
 
-// ask calls an admin route. For a data folder it runs the route here, so that no gateway need be running.
-func (f *reportFlags) ask(ctx context.Context, method, route string, reply any) error {
-	if f.output != "table" && f.output != "json" {
-		return fmt.Errorf("-o takes table or json, not %q", f.output)
-	}
-	if f.dataDir == "" {
-		config, namespace, err := f.cluster.load("use --data DIR")
-		if err != nil {
-			return err
-		}
-		return askGateway(ctx, config, namespace, method, route, reply)
-	}
+func (f *reportFlags) json() bool { return f.output.value == "json" }
 
-	db, err := store.OpenExisting(ctx, f.dataDir)
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	answer := httptest.NewRecorder()
-	ops.Admin(db).ServeHTTP(answer, httptest.NewRequestWithContext(ctx, method, route, nil))
-	return decodeAnswer(answer.Code, answer.Body, reply)
-}
-
-func decodeAnswer(status int, body io.Reader, reply any) error {
-	if status != http.StatusOK {
-		cause, _ := io.ReadAll(io.LimitReader(body, 1024))
-		return errors.New(strings.TrimSpace(string(cause)))
-	}
-	return json.NewDecoder(body).Decode(reply)
+// printArray prints a JSON array, even of nothing.
+func printArray[T any](cmd *cobra.Command, items ...T) error {
+	return terminal.JSON(cmd.OutOrStdout(), append([]T{}, items...))
 }
 
 func showList[T any](cmd *cobra.Command, f *reportFlags, route, whenEmpty string, columns []string, row func(T) []string) error {
 	var items []T
-	switch err := f.ask(cmd.Context(), http.MethodGet, route, &items); {
+	switch err := f.ask(cmd, http.MethodGet, route, nil, &items); {
 	case err != nil:
 		return err
-	case f.output == "json":
-		return printJSON(cmd.OutOrStdout(), items)
+	case f.json():
+		return printArray(cmd, items...)
 	case len(items) == 0:
 		fmt.Fprintln(cmd.ErrOrStderr(), whenEmpty)
 		return nil
@@ -75,17 +69,33 @@ func showList[T any](cmd *cobra.Command, f *reportFlags, route, whenEmpty string
 	for _, item := range items {
 		rows = append(rows, row(item))
 	}
-	return printTable(cmd.OutOrStdout(), rows)
+	return terminal.Table(cmd.OutOrStdout(), rows)
 }
 
 func showChange[T any](cmd *cobra.Command, f *reportFlags, route string, describe func(T) string) error {
 	var changed T
-	if err := f.ask(cmd.Context(), http.MethodPost, route, &changed); err != nil {
+	if err := f.ask(cmd, http.MethodPost, route, nil, &changed); err != nil {
 		return err
 	}
-	if f.output == "json" {
-		return printJSON(cmd.OutOrStdout(), []T{changed})
+	if f.json() {
+		return printArray(cmd, changed)
 	}
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), printable(describe(changed)))
-	return err
+	terminal.Say(cmd.OutOrStdout(), "%s", describe(changed))
+	return nil
+}
+
+// listCell has no space in it, so that a table can be cut with awk.
+func listCell[T ~string](items []T) string {
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = string(item)
+	}
+	return strings.Join(words, ",")
+}
+
+func timeCell(t *time.Time) string {
+	if t == nil {
+		return ""
+	}
+	return t.Local().Format(time.RFC3339)
 }

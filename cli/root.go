@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -11,7 +12,12 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/grantway/grantway/cli/terminal"
 )
+
+// errReported fails a command whose output has said all there is to say.
+var errReported = errors.New("reported")
 
 // Main runs the command line, and returns the exit status.
 func Main() int {
@@ -19,11 +25,14 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the program without waiting for calls
 
-	if err := newRootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "Error:", printableLines(err.Error()))
-		return 1
+	err := newRootCommand().ExecuteContext(ctx)
+	if err == nil {
+		return 0
 	}
-	return 0
+	if !errors.Is(err, errReported) {
+		fmt.Fprintln(os.Stderr, "Error:", terminal.PrintableLines(err.Error()))
+	}
+	return 1
 }
 
 func newRootCommand() *cobra.Command {
@@ -35,20 +44,45 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
+	program := filepath.Base(os.Args[0])
+	if strings.HasPrefix(program, "kubectl") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl grantway"}
+	}
+	// kubectl runs a program of this name to complete a plugin's arguments.
+	if strings.HasPrefix(program, "kubectl_complete-") {
+		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, os.Args[1:]...))
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(newDemoCommand(), newServeCommand(), newValidateCommand(), newTokenCommand(),
-		newAuditCommand(), newUsageCommand(), newApprovalsCommand(), newVersionCommand())
+
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	section("Set up", newDemoCommand(), newServeCommand(), newValidateCommand(), newImportCommand(), newConnectCommand())
+	section("Give and take access", newTokenCommand(), newGrantCommand(), newAgentCommand(), newApprovalsCommand(), newPinCommand())
+	section("Look and try", newStatusCommand(), newToolsCommand(), newCanICommand(), newCallCommand(), newAuditCommand(), newUsageCommand(), newDashboardCommand())
+	root.AddCommand(newVersionCommand())
 	return root
 }
 
-// commandGroup makes a misspelt subcommand of cmd fail, where cobra would print the help and succeed.
-func commandGroup(cmd *cobra.Command) *cobra.Command {
-	cmd.Args = cobra.NoArgs
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-	return cmd
+// commandGroup shows the first example of each of its commands. A misspelt one fails, where cobra would print the help and succeed.
+func commandGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
+	group := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	var examples []string
+	for _, cmd := range commands {
+		for line := range strings.SplitSeq(cmd.Example, "\n") {
+			if !strings.HasPrefix(line, "  #") {
+				examples = append(examples, line)
+				break
+			}
+		}
+	}
+	group.Example = strings.Join(examples, "\n")
+	group.AddCommand(commands...)
+	return group
 }

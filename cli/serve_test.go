@@ -23,7 +23,7 @@ spec:
 // serveSample serves a copy of the link shortener from a new current folder, and returns a token of scout's.
 func serveSample(t *testing.T) (*process, string) {
 	folder := t.TempDir()
-	must(t, os.CopyFS(filepath.Join(folder, "links"), os.DirFS("../config/samples/links")))
+	must(t, os.CopyFS(filepath.Join(folder, "links"), os.DirFS("testdata/links")))
 	t.Chdir(folder)
 	token := run(t, "grantway", "token", "create", "scout", "--scope", "*", "-f", "links/agents.yaml")
 	return start(t, "Serving tenant=default", "serve", "-f", ".", "--listen", "127.0.0.1:0", "--ops-listen", "127.0.0.1:0"), token

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/grantway/grantway/cli/terminal"
 	"github.com/grantway/grantway/runtime/store"
 )
 
@@ -31,7 +32,7 @@ count as spent until an admin who has found that it did not run refunds them.`,
 			switch {
 			case cmd.Flags().Changed("refund"):
 				return showChange(cmd, &report, "/admin/held/"+url.PathEscape(refund)+"/refund", func(h store.Held) string {
-					return fmt.Sprintf("Refunded %s to %s.", counted(int(h.Credits), "credit"), h.Caller)
+					return fmt.Sprintf("Refunded %s to %s.", terminal.Counted(int(h.Credits), "credit"), h.Caller)
 				})
 			case held:
 				return showList(cmd, &report, "/admin/held", "No credits are held.", heldColumns, heldRow)

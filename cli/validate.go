@@ -10,6 +10,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 
+	"github.com/grantway/grantway/cli/terminal"
 	"github.com/grantway/grantway/runtime/source/files"
 )
 
@@ -21,7 +22,7 @@ func newValidateCommand() *cobra.Command {
 		Long: `Check one tenant's manifests as a cluster and a gateway would, and print every
 fault and warning with its file, resource and field. No upstream is contacted.
 The exit status is 1 if there is a fault.`,
-		Example: `  grantway validate -f config/samples/links
+		Example: `  grantway validate -f config/samples/swarm
   grantway validate -f tenant.yaml grants/*.yaml
   kubectl kustomize overlays/prod | grantway validate -f /dev/stdin`,
 		RunE: func(cmd *cobra.Command, morePaths []string) error {
@@ -31,8 +32,8 @@ The exit status is 1 if there is a fault.`,
 			}
 			r := source.Initial()
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Tenant %s is valid: %s, %s, %s, %s, %s.\n", r.Tenant.Name,
-				counted(len(r.Servers), "server"), counted(len(r.Agents), "agent"), counted(len(r.Grants), "grant"),
-				counted(len(r.Limits), "rate limit"), counted(len(r.Secrets), "secret"))
+				terminal.Counted(len(r.Servers), "server"), terminal.Counted(len(r.Agents), "agent"), terminal.Counted(len(r.Grants), "grant"),
+				terminal.Counted(len(r.Limits), "rate limit"), terminal.Counted(len(r.Secrets), "secret"))
 			return err
 		},
 	}
@@ -50,12 +51,14 @@ func openFiles(ctx context.Context, paths []string, out io.Writer, log logr.Logg
 	if len(paths) == 0 || slices.Contains(paths, "") {
 		return nil, errors.New("name the manifests with -f, as files or folders")
 	}
+	done := terminal.Progress(out, "Checking the manifests")
 	source, findings := files.Open(ctx, paths, log)
+	done()
 	for _, finding := range findings {
-		fmt.Fprintln(out, printable(finding.String()))
+		fmt.Fprintln(out, terminal.Printable(finding.String()))
 	}
 	if source == nil {
-		return nil, fmt.Errorf("the manifests have %s", counted(findings.Count(files.Fault), "fault"))
+		return nil, fmt.Errorf("the manifests have %s", terminal.Counted(findings.Count(files.Fault), "fault"))
 	}
 	return source, nil
 }

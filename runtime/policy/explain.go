@@ -63,6 +63,8 @@ type Explanation struct {
 	// Tool is nil if there is none. Grant is the one that allows the call, or the nearest miss, or nil.
 	Tool  *Tool  `json:"-"`
 	Grant *Grant `json:"-"`
+	// Decision is what a call that is allowed would take to its admission.
+	Decision Decision `json:"-"`
 }
 
 // Explain answers a question by the steps that a call takes, up to its admission. Without
@@ -80,7 +82,7 @@ func (s *Snapshot) Explain(q Question) Explanation {
 	case tool.Access == v1alpha1.AccessGrant:
 		e = q.explainGrants(tool)
 	default:
-		e = allowedWithoutGrant(tool)
+		e = allowed(tool, Decision{})
 	}
 	e.Tool = tool
 	return e
@@ -111,15 +113,22 @@ func (q Question) explainReach(tool *Tool, err error) Explanation {
 	}
 }
 
-func allowedWithoutGrant(tool *Tool) Explanation {
+func allowed(tool *Tool, decision Decision) Explanation {
+	e := Explanation{Allowed: true, By: ByAccess, Grant: decision.Grant, Decision: decision, NeedsApproval: len(decision.HeldBy) > 0}
 	switch tool.Access {
+	case v1alpha1.AccessGrant:
+		e.By, e.Reason = ByGrant, fmt.Sprintf("The token has the scope %q, and the grant %q of %s allows it.", tool.Permission, e.Grant.Name, e.Grant.Owner)
 	case v1alpha1.AccessToken:
-		return Explanation{Allowed: true, By: ByScope, Reason: fmt.Sprintf("The token has the scope %q, and the tool needs no grant.", tool.Permission)}
+		e.By, e.Reason = ByScope, fmt.Sprintf("The token has the scope %q, and the tool needs no grant.", tool.Permission)
 	case v1alpha1.AccessPublic:
-		return Explanation{Allowed: true, By: ByAccess, Reason: "The tool is public."}
+		e.Reason = "The tool is public."
 	default:
-		return Explanation{Allowed: true, By: ByAccess, Reason: "The tool is built in."}
+		e.Reason = "The tool is built in."
 	}
+	if e.NeedsApproval {
+		e.Reason += fmt.Sprintf(" The grant %q has each call wait for approval.", slices.Min(decision.HeldBy))
+	}
+	return e
 }
 
 func (q Question) explainCall(tool *Tool) Explanation {
@@ -132,10 +141,8 @@ func (q Question) explainCall(tool *Tool) Explanation {
 	}
 
 	decision, err := call.Decide()
-	if err == nil && decision.Grant == nil {
-		return allowedWithoutGrant(tool)
-	} else if err == nil {
-		return allowedUnder(decision.Grant, tool, decision.HeldBy)
+	if err == nil {
+		return allowed(tool, decision)
 	}
 	switch refusal := fault.From(err); refusal.Code {
 	case fault.InvalidArguments:
@@ -176,20 +183,11 @@ func (q Question) explainGrants(tool *Tool) Explanation {
 
 	grant := slices.Concat(certain, possible)[0]
 	_, heldBy := call.approval(grant.Owner, known)
-	e := allowedUnder(grant, tool, heldBy)
+	e := allowed(tool, Decision{Grant: grant, HeldBy: heldBy})
 	if e.Conditional = len(certain) == 0; e.Conditional {
 		e.By, e.Reason = ByCondition, e.Reason+" The arguments must meet its condition: "+grant.Spec.Condition
 	} else if severalOwners(certain) {
 		e.Reason += " Another owner's grant does too, so the call must pick one by grant_id."
-	}
-	return e
-}
-
-func allowedUnder(grant *Grant, tool *Tool, heldBy []string) Explanation {
-	e := Explanation{Allowed: true, By: ByGrant, Grant: grant, NeedsApproval: len(heldBy) > 0}
-	e.Reason = fmt.Sprintf("The token has the scope %q, and the grant %q of %s allows it.", tool.Permission, grant.Name, grant.Owner)
-	if e.NeedsApproval {
-		e.Reason += fmt.Sprintf(" The grant %q has each call wait for approval.", slices.Min(heldBy))
 	}
 	return e
 }

@@ -1,0 +1,119 @@
+// Package terminal prints what callers, tenants and upstreams wrote, so that it stays text.
+package terminal
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+	"unicode/utf16"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Printable escapes what a terminal would act on or hide: control characters,
+// and those that reorder text. The escapes are also valid inside JSON.
+func Printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.Encode([]rune{r}) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
+}
+
+// PrintableLines is Printable for a text whose line breaks and indents are meant.
+func PrintableLines(text string) string {
+	lines := strings.Split(strings.ReplaceAll(text, "\t", "  "), "\n")
+	for i, line := range lines {
+		lines[i] = Printable(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Say prints one line.
+func Say(out io.Writer, format string, args ...any) {
+	fmt.Fprintln(out, Printable(fmt.Sprintf(format, args...)))
+}
+
+// Table shows an empty cell as "-", so that columns can be cut with awk.
+func Table(out io.Writer, rows [][]string) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = Printable(cmp.Or(cell, "-"))
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
+}
+
+// JSON prints a value, indented.
+func JSON(out io.Writer, value any) error {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(out, PrintableLines(text.String()))
+	return err
+}
+
+// YAML prints documents. It quotes each value that needs an escape, so that it reads back the same.
+func YAML(out io.Writer, documents ...*yaml.Node) error {
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent()
+	for _, document := range documents {
+		quoteUnprintable(document)
+		if err := encoder.Encode(document); err != nil {
+			return err
+		}
+	}
+	if len(documents) == 0 {
+		return nil
+	}
+	closeErr := encoder.Close()
+	_, err := io.WriteString(out, PrintableLines(text.String()))
+	return errors.Join(closeErr, err)
+}
+
+func quoteUnprintable(node *yaml.Node) {
+	if strings.ContainsFunc(node.Value, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	for _, child := range node.Content {
+		quoteUnprintable(child)
+	}
+}
+
+// Counted gives "1 fault" or "2 faults".
+func Counted(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", count, noun)
+}
+
+// Summary puts the start of a text on one line, for a cell of a table.
+func Summary(text string) string {
+	const width = 80
+	runes := []rune(strings.Join(strings.Fields(text), " "))
+	if len(runes) > width {
+		return string(runes[:width-1]) + "…"
+	}
+	return string(runes)
+}
