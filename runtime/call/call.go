@@ -15,7 +15,6 @@ import (
 	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/rawjson"
-	"github.com/grantway/grantway/runtime/store"
 )
 
 // Call is a use of a tool, prompt or resource, as a front end read it.
@@ -110,9 +109,6 @@ func (r *Request) run(ctx context.Context, a *attempt) (result *backend.Result, 
 		r.pipeline.Limiter.Refund(r.now, counters)
 	}
 	if a.entry != "" {
-		if ending := endingOf(result, err); a.roundNumber == 0 && (ending == store.Completed || ending == store.MayHaveRun) {
-			a.charged = a.tool.Cost
-		}
 		if err := r.settle(a, result, err); err != nil {
 			return nil, err
 		}

@@ -17,18 +17,23 @@ import (
 // Spans follow OpenTelemetry's conventions for MCP. They hold no text of a caller's: no
 // argument, URI, result or message, and a name only once it has been found in the catalog.
 
-// startSpan comes once the call has been authorized or refused, and counts from its start.
-func (r *Request) startSpan(ctx context.Context, a *attempt) {
+// beginTrace reports whether a call is traced, and returns the context for its span.
+func (r *Request) beginTrace(ctx context.Context, a *attempt) (context.Context, bool) {
 	tracer := r.pipeline.Metrics.Tracer
-	if tracer == nil || a.span != nil {
-		return
+	if tracer == nil {
+		return ctx, false
 	}
 	parent := cmp.Or(a.Traceparent, r.Traceparent)
 	if r.Caller == nil || r.Caller.Anonymous() {
 		parent = "" // a stranger may not add to somebody's trace
 	}
-	ctx, sampled := tracer.Begin(ctx, r.ID, parent)
-	if !sampled {
+	return tracer.Begin(ctx, r.ID, parent)
+}
+
+// startSpan comes once the call has been authorized or refused, and counts from its start.
+func (r *Request) startSpan(ctx context.Context, a *attempt) {
+	ctx, sampled := r.beginTrace(ctx, a)
+	if !sampled || a.span != nil {
 		return
 	}
 	listed := ""
@@ -43,7 +48,7 @@ func (r *Request) startSpan(ctx context.Context, a *attempt) {
 	if a.Grant != nil {
 		attributes = append(attributes, attribute.String("grantway.grant", a.Grant.Name))
 	}
-	_, a.span = tracer.Start(ctx, name, trace.WithSpanKind(trace.SpanKindServer), trace.WithTimestamp(r.now), trace.WithAttributes(attributes...))
+	_, a.span = r.pipeline.Metrics.Tracer.Start(ctx, name, trace.WithSpanKind(trace.SpanKindServer), trace.WithTimestamp(r.now), trace.WithAttributes(attributes...))
 }
 
 // callTraced is source.Call within a span, whose child the source's own then is.

@@ -60,8 +60,8 @@ func (g *Grant) active(now time.Time) bool {
 // held yields the grants that name the caller, active or not. One that names it twice comes twice.
 func (c *Caller) held() iter.Seq[*Grant] {
 	return func(yield func(*Grant) bool) {
-		for _, grants := range c.grants {
-			for _, grant := range grants {
+		for _, h := range c.holdings {
+			for _, grant := range h.grants {
 				if !yield(grant) {
 					return
 				}
