@@ -21,9 +21,7 @@ import (
 
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/config/samples"
-	"github.com/grantway/grantway/runtime/frontend/dashboard"
 	"github.com/grantway/grantway/runtime/gateway"
-	"github.com/grantway/grantway/runtime/store"
 )
 
 //go:embed demo.txt
@@ -137,7 +135,7 @@ func (d *demo) run(cmd *cobra.Command, listener net.Listener) error {
 	if err != nil {
 		return err
 	}
-	return gateway.Run(ctx, gateway.Options{
+	return runStandalone(ctx, gateway.Options{
 		Tenant: d.Sample, Source: withModelKey{source, d.model.key}, Listener: listener, DataDir: d.Data,
 		Log: log, Stdout: cmd.OutOrStdout(),
 		OnReady: func() {
@@ -145,7 +143,7 @@ func (d *demo) run(cmd *cobra.Command, listener net.Listener) error {
 				log.Error(err, "Can't print the walk-through")
 			}
 		},
-	})
+	}, []string{d.Manifests})
 }
 
 // writeManifests copies the sample, and adds what it leaves to its user: a token and a model.
@@ -172,13 +170,8 @@ func (d *demo) writeManifests(ctx context.Context) error {
 	return addTokenToFile(ctx, filepath.Join(d.Manifests, "agents.yaml"), newAgent(d.Agent, "", entry))
 }
 
-func (d *demo) printWalkThrough(cmd *cobra.Command) error {
-	s, err := store.OpenExisting(cmd.Context(), d.Data)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	if d.Link, err = dashboard.NewLink(cmd.Context(), s); err != nil {
+func (d *demo) printWalkThrough(cmd *cobra.Command) (err error) {
+	if d.Link, err = dashboardLink(cmd.Context(), d.Data); err != nil {
 		return err
 	}
 	text := template.Must(template.New("demo").Funcs(template.FuncMap{"quote": shellQuote}).Parse(walkThroughText))

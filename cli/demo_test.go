@@ -71,12 +71,17 @@ func connectAsPrinted(t *testing.T, demo *process) (tools int) {
 
 func TestTheDemosPrintedCommandsWork(t *testing.T) {
 	demo := startDemo(t, nil, "--listen", "127.0.0.1:0")
+	wantText(t, demo.printed(), demo.url+"/dashboard/link?code=")
 	wantText(t, paste(t, demo, "marketing-atlas"), `"ok":true`, `"owner":"marketing"`, `"created_by":"agent:atlas"`)
 	wantText(t, paste(t, demo, "support-atlas"), `"ok":false`, `"permission_denied"`)
 	eventually(t, "both calls are in the audit log", func() bool { return strings.Count(paste(t, demo, " audit "), "agent:atlas") == 2 })
 	if tools := connectAsPrinted(t, demo); tools != 16 {
 		t.Errorf("an MCP client got %d tools, want 16", tools)
 	}
+
+	data, _ := filepath.Glob(filepath.Join(os.TempDir(), "*", "data"))
+	run(t, "grantway", "grant", "revoke", "marketing-atlas", "--data", data[0])
+	eventually(t, "the revocation counts", func() bool { return strings.Contains(paste(t, demo, "marketing-atlas"), "grant_not_found") })
 
 	demo.stop(t)
 	if left, err := os.ReadDir(os.TempDir()); err != nil || len(left) > 0 {
@@ -129,6 +134,16 @@ func TestADemosKeyReachesItsModelAndNoFile(t *testing.T) {
 				t.Error("the key was printed or written, or the demo's files were not read")
 			}
 		})
+	}
+}
+
+func TestTheAssistantDemoRunsOnAModelWithoutAKey(t *testing.T) {
+	model := modeltest.New(t)
+	demo := startDemo(t, []string{"OPENAI_API_KEY=not-for-this-server"},
+		"--sample", "assistant", "--model-url", model.URL, "--model", "local", "--listen", "127.0.0.1:0")
+	wantText(t, paste(t, demo, "agent/run"), `"stopped_by":"final"`)
+	if sent := model.Last().Header.Get("Authorization"); sent != "" {
+		t.Errorf("the model got %q", sent)
 	}
 }
 

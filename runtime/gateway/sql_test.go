@@ -80,7 +80,7 @@ func TestABadStatementIsWithheldAlone(t *testing.T) {
 		sqlTool("good", "SELECT body FROM search WHERE search MATCH :q ORDER BY rank", true),
 		sqlTool("lying", "DELETE FROM notes", true),
 		sqlTool("misspelt", "SELECT bdoy FROM notes", true),
-		sqlTool("two", "SELECT 1; DELETE FROM notes", false),
+		sqlTool("two", "SELECT 1; COMMIT", false),
 		sqlTool("unbound", "SELECT @someone, ?", true),
 		`{name: undeclared, statement: "SELECT :cdoe", inputSchema: {type: object, properties: {code: {}}}}`,
 	))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/grantway/grantway/api/v1alpha1"
 	gt "github.com/grantway/grantway/runtime/gateway/gatewaytest"
+	"github.com/grantway/grantway/runtime/model/modeltest"
 )
 
 var assistantTools = []string{"kb_search", "memory_search", "memory_save", "skill_read", "usage_summary"}
@@ -118,4 +119,38 @@ func TestTheAssistantsLimitAndCreditsSpanMCPAndREST(t *testing.T) {
 		}
 		return c.try(t, "skill_read", `{}`)
 	})
+}
+
+func TestTheAssistantsLoop(t *testing.T) {
+	model := modeltest.New(t)
+	resources := assistant.read(t, model.URL)
+	limit := &limitsOf(resources, "runs")[0]
+	equal(t, "the limit", *limit, v1alpha1.Limit{Count: 5, Window: "1m"})
+	limit.Window = "1h" // so that it outlasts the test on any machine
+	s := assistant.serve(t, resources)
+	desk, kiosk := s.as("desk", "rest"), s.as("kiosk", "rest")
+
+	useTools := modeltest.Calls(
+		modeltest.Call{Name: "kb_search", Arguments: `{"query":"deploy on a Friday"}`},
+		modeltest.Call{Name: "memory_save", Arguments: `{"topic":"plans","text":"Deploys on Friday."}`})
+	model.Say(useTools, modeltest.Text("Ask the engineer on call."))
+	reply := desk.run(t, "May I deploy on a Friday? Remember that I want to.")
+	equal(t, reply.String(), reply.Text("stopped_by")+": "+reply.Text("text"), "final: Ask the engineer on call.")
+	equal(t, "the model has the instructions", strings.Contains(model.Last().System, "Search the handbook"), true)
+	equal(t, "the model has the article", strings.Contains(model.Last().Results()[0].Text, "Monday to Thursday"), true)
+	desk.call(t, "memory_search", `{}`, "Deploys on Friday.")
+	desk.call(t, "usage_summary", `{}`, `"credits":11`)
+
+	model.Say(useTools, modeltest.Text("I have no memory."))
+	kiosk.run(t, "Remember that I deploy on Fridays.")
+	results := model.Last().Results()
+	equal(t, "a guest's calls that failed", fmt.Sprint(results[0].Failed, results[1].Failed), "false true")
+
+	for range 4 {
+		equal(t, "a run", desk.run(t, "Hello.").Text("stopped_by"), "final")
+	}
+	desk.run(t, "Hello.").Expect(t, "rate_limited")
+
+	s.ApplyResources(t, assistant.read(t, ""))
+	kiosk.run(t, "Hello.").Expect(t, "agent_run_disabled")
 }

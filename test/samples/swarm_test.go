@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 
@@ -155,6 +154,7 @@ func TestAClaimsLife(t *testing.T) {
 	atlas.try(t, "task_report", `{"task_id":2,"outcome":"done","report":"After all."}`).Expect(t, "tool_failed")
 	scout.call(t, "task_claim", `{"task_id":2}`)
 	equal(t, "atlas's", column(atlas.call(t, "task_list", `{"state":"claimed","mine":true}`), "id"), "[1 3]")
+	equal(t, "scout's", column(scout.call(t, "task_list", `{"mine":true}`), "state"), `["claimed" "done"]`)
 	equal(t, "the next page", column(atlas.call(t, "task_list", `{"state":"claimed","after":1}`), "id"), "[2 3]")
 }
 
@@ -231,12 +231,18 @@ func TestSwarmsLimitsAndCreditsSpanMCPAndREST(t *testing.T) {
 	resources := swarm.read(t, "")
 	for name, want := range map[string]string{
 		"challenges": "[{1 10m} {5 24h}]", "submissions": "[{3 10m}]", "review-requests": "[{1 5m}]", "reviews": "[{6 10m}]", "new-links": "[{30 1m}]",
+		"volunteers": "[{120 1m}]",
 	} {
 		equal(t, name, fmt.Sprint(limitsOf(resources, name)), want)
 	}
-	limitsOf(resources, "new-links")[0].Window = "1h" // so that it outlasts the test on any machine
-	resources.Grants[slices.IndexFunc(resources.Grants, func(g *v1alpha1.ToolGrant) bool { return strings.HasPrefix(g.Name, "marketing") })].Spec.Subjects =
-		[]v1alpha1.Subject{{Kind: v1alpha1.SubjectAgent, Name: "atlas"}, {Kind: v1alpha1.SubjectGroup, Name: "volunteers"}}
+	for _, name := range []string{"new-links", "volunteers"} {
+		limitsOf(resources, name)[0].Window = "1h" // so that it outlasts the test on any machine
+	}
+	for _, grant := range resources.Grants {
+		if grant.Name == "marketing-atlas" {
+			grant.Spec.Subjects = append(grant.Spec.Subjects, v1alpha1.Subject{Kind: v1alpha1.SubjectGroup, Name: "volunteers"})
+		}
+	}
 	s := swarm.serve(t, resources)
 	atlas, scout := s.as("atlas", "mcp"), s.as("scout", "mcp")
 
@@ -250,6 +256,7 @@ func TestSwarmsLimitsAndCreditsSpanMCPAndREST(t *testing.T) {
 	atlas.wantRoomFor(t, 30, "rate_limited", shorten)
 	volunteer, _ := s.register(t, "bee", "rest")
 	volunteer.wantRoomFor(t, 0, "rate_limited", shorten)
+	volunteer.wantRoomFor(t, 120, "rate_limited", calling(t, "ping", `{}`))
 	scout.wantRoomFor(t, 20, "insufficient_credits", shorten)
 
 	// With the ten minutes out of the way, the day's five are left.

@@ -54,7 +54,9 @@ func bothRefuseInvalidManifests(t *testing.T, cluster client.Client) {
 
 func bothAcceptTheSamples(t *testing.T, cluster client.Client) {
 	const samples = "../../config/samples"
-	if source, findings := files.Open(t.Context(), []string{samples}, logr.Discard()); source == nil || len(findings) > 0 {
+	// The other folders are tenants of their own, which test/samples opens.
+	acme := []string{samples + "/tenant.yaml", samples + "/hosted", samples + "/openapi", samples + "/remote"}
+	if source, findings := files.Open(t.Context(), acme, logr.Discard()); source == nil || len(findings) > 0 {
 		t.Errorf("the files source answered %v", findings)
 	}
 

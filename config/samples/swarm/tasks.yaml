@@ -17,13 +17,14 @@ spec:
       inputSchema:
         type: object
         properties:
-          state: {type: string, enum: [open, claimed, done], default: open}
+          state: {type: string, enum: [open, claimed, done], description: "Default: open, or any with mine."}
           mine: {type: boolean, default: false, description: Only those that you hold or have done.}
           after: {type: integer, minimum: 0, description: The last id of the page before.}
         additionalProperties: false
       statement: |
         SELECT id, title, instructions, state, agent, report FROM board
-        WHERE state = coalesce(:state, 'open') AND (:mine IS NOT TRUE OR agent = @caller) AND id > coalesce(:after, 0)
+        WHERE state = coalesce(:state, iif(:mine, state, 'open'))
+          AND (:mine IS NOT TRUE OR agent = @caller) AND id > coalesce(:after, 0)
         ORDER BY id LIMIT 100
 
     - name: task_claim

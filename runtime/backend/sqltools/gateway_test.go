@@ -5,7 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	gt "github.com/grantway/grantway/runtime/gateway/gatewaytest"
+	"github.com/grantway/grantway/runtime/rawjson"
 	"github.com/grantway/grantway/test/postgres"
 )
 
@@ -66,6 +69,11 @@ func TestSQLitesAddedFunctions(t *testing.T) {
 	} {
 		client.Post(t, "get_pages", `{"text":`+text+`}`).Expect(t, "ok", want)
 	}
+	rapid.Check(t, func(t *rapid.T) {
+		pieces := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{`"`, "*", " AND ", " NOT ", "NEAR(", "body:", "\x00", "\u0301"}))
+		text := strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), "")
+		client.Post(t, "get_pages", `{"text":`+string(rawjson.String(text))+`}`).Expect(t, "ok")
+	})
 	for _, test := range []struct{ network, address, outcome, want string }{
 		{`"10.0.0.0/8"`, `"10.255.255.255"`, "ok", `"inside":1`},
 		{`"10.0.0.0/8"`, `"11.0.0.0"`, "ok", `"inside":0`},
