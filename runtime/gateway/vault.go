@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/seal"
 )
 
@@ -59,4 +60,17 @@ func createKey(file string) error {
 		return err
 	}
 	return nil
+}
+
+// countUnopened counts the grants with credentials that the key does not open, which are left empty.
+func countUnopened(issued policy.Issued) (count int) {
+	for _, grant := range issued.Grants {
+		for _, own := range grant.Spec.Credentials {
+			if len(own.Headers)+len(own.Env) == 0 {
+				count++
+				break
+			}
+		}
+	}
+	return count
 }
