@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -42,7 +43,9 @@ func (r refusal) Error() string { return "refused: " + r.Code }
 // RoundTrip signs a request. It reads a refusal's code itself, because the SDK drops the body of a 429.
 func (a agent) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
-	request.Header.Set("Authorization", "Bearer "+a.token)
+	if a.token != "" {
+		request.Header.Set("Authorization", "Bearer "+a.token)
+	}
 	response, err := throughIngress.RoundTrip(request)
 	if err != nil || response.StatusCode != http.StatusTooManyRequests {
 		return response, err
@@ -98,6 +101,28 @@ func callIn(ctx context.Context, session *mcp.ClientSession, tool string, argume
 	return answer, err
 }
 
+// post asks a route under /api/v1/, and decodes the reply's data.
+func (a agent) post(ctx context.Context, route, body string, data any) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+a.tenant+"."+domain+"/api/v1/"+route, strings.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := (&http.Client{Transport: a, Timeout: 20 * time.Second}).Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	reply := struct {
+		Data  any
+		Error *refusal
+	}{Data: data}
+	if err := json.NewDecoder(response.Body).Decode(&reply); err != nil || reply.Error == nil {
+		return err
+	}
+	return *reply.Error
+}
+
 func asRefusal(err error) error {
 	var refused refusal
 	if wire, ok := errors.AsType[*jsonrpc.Error](err); ok && json.Unmarshal(wire.Data, &refused) == nil {
@@ -140,7 +165,17 @@ func (a agent) mustBeRefused(t *testing.T, code, tool string, arguments map[stri
 	}
 }
 
-// traffic is a steady stream of calls in one session.
+func (a agent) awaitRefusal(t *testing.T, code, tool string) {
+	t.Helper()
+	eventually(t, func() error {
+		if err := a.post(t.Context(), "tools/"+tool, "{}", new(receipt)); !errors.Is(err, refusal{code}) {
+			return fmt.Errorf("%s at %s: got %s, want %s", tool, a.tenant, fmt.Sprint(err), code)
+		}
+		return nil
+	})
+}
+
+// traffic is a steady stream of calls.
 type traffic struct {
 	// stop ends the stream. Only then may outcomes be read without the lock.
 	stop func()
@@ -149,12 +184,25 @@ type traffic struct {
 	outcomes []error
 }
 
-// startTraffic makes about 100 calls a second until it is stopped, the test ends or two minutes pass.
 func (a agent) startTraffic(t *testing.T, tool string) *traffic {
 	t.Helper()
 	session, err := a.connect(t.Context())
 	must(t, err)
-	running, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	t.Cleanup(func() { _ = session.Close() })
+	return repeat(t, func() error {
+		_, err := callIn(t.Context(), session, tool, nil)
+		return err
+	})
+}
+
+// startTrafficOverREST needs no session, which a gateway that refuses everything would not give.
+func (a agent) startTrafficOverREST(t *testing.T, tool string) *traffic {
+	return repeat(t, func() error { return a.post(t.Context(), "tools/"+tool, "{}", new(receipt)) })
+}
+
+// repeat makes up to 100 calls a second until it is stopped, the test ends or five minutes pass.
+func repeat(t *testing.T, call func() error) *traffic {
+	running, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	var caller sync.WaitGroup
 	stream := &traffic{stop: func() {
 		cancel()
@@ -162,9 +210,8 @@ func (a agent) startTraffic(t *testing.T, tool string) *traffic {
 	}}
 	t.Cleanup(stream.stop)
 	caller.Go(func() {
-		defer session.Close()
 		for ; running.Err() == nil; time.Sleep(10 * time.Millisecond) {
-			_, err := callIn(t.Context(), session, tool, nil)
+			err := call()
 			stream.mu.Lock()
 			stream.outcomes = append(stream.outcomes, err)
 			stream.mu.Unlock()

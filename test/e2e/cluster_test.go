@@ -16,12 +16,14 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
@@ -39,13 +41,15 @@ var (
 	hostAddress   = flag.String("host-address", "", "an IP address of this machine that its pods can reach")
 	image         = flag.String("image", "", "Grantway's image, with a tag")
 	upstreamImage = flag.String("upstream-image", "", "the image of test/e2e/upstream")
-	bin           = flag.String("bin", "", "the folder that holds helm and grantway")
+	bin           = flag.String("bin", "", "the folder that holds helm, kubectl and grantway")
 )
 
 // cluster is the one that the flags name. The user's current context is never read.
 type cluster struct {
 	client.Client
 	clientset *kubernetes.Clientset
+	// apiServer is its URL.
+	apiServer string
 }
 
 func connectToCluster(t *testing.T) cluster {
@@ -64,7 +68,7 @@ func connectToCluster(t *testing.T) cluster {
 	must(t, err)
 	clientset, err := kubernetes.NewForConfig(config)
 	must(t, err)
-	return cluster{objects, clientset}
+	return cluster{objects, clientset, config.Host}
 }
 
 func loadKubeconfig() (*clientcmdapi.Config, error) {
@@ -91,7 +95,7 @@ func eventually(t *testing.T, check func() error) {
 	}
 }
 
-// run returns the standard output of helm or grantway.
+// run returns the standard output of helm, kubectl or grantway.
 func run(kubeconfig, program string, args ...string) (string, error) {
 	var stderr bytes.Buffer
 	command := exec.Command(filepath.Join(*bin, program), args...)
@@ -137,13 +141,27 @@ func (c cluster) remove(t *testing.T, namespace string, manifests ...string) {
 		must(t, client.IgnoreNotFound(c.Delete(ctx, object, client.PropagationPolicy(metav1.DeletePropagationBackground))))
 	}
 	for _, object := range objects {
-		eventually(t, func() error {
-			if err := c.Get(ctx, client.ObjectKeyFromObject(object), object); !apierrors.IsNotFound(err) {
-				return errors.Join(fmt.Errorf("%s %s is still there", object.GetKind(), object.GetName()), err)
-			}
-			return nil
-		})
+		c.awaitGone(t, object)
 	}
+}
+
+// awaitGone waits until an object is gone. If it has a UID, another of its name may have taken its place.
+func (c cluster) awaitGone(t *testing.T, object client.Object) {
+	t.Helper()
+	uid := object.GetUID()
+	eventually(t, func() error {
+		err := c.Get(context.WithoutCancel(t.Context()), client.ObjectKeyFromObject(object), object)
+		if apierrors.IsNotFound(err) || uid != "" && object.GetUID() != uid {
+			return nil
+		}
+		return errors.Join(fmt.Errorf("%s is still there, with the finalizers %q", object.GetName(), object.GetFinalizers()), err)
+	})
+}
+
+func (c cluster) patchDeployment(t *testing.T, namespace, name, patch string) {
+	t.Helper()
+	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+	must(t, c.Patch(context.WithoutCancel(t.Context()), deployment, client.RawPatch(types.StrategicMergePatchType, []byte(patch))))
 }
 
 // awaitStatus waits until a resource's status describes its current generation, and is accepted.
@@ -196,6 +214,14 @@ func (c cluster) awaitPod(t *testing.T, namespace, app string, replaces *corev1.
 	return pod
 }
 
+func (c cluster) expectNoRestart(t *testing.T, gateway *corev1.Pod) {
+	t.Helper()
+	now := c.awaitPod(t, gateway.Namespace, gatewayApp, nil)
+	if now.UID != gateway.UID || now.Status.ContainerStatuses[0].RestartCount > 0 {
+		t.Error("the gateway restarted")
+	}
+}
+
 func (c cluster) awaitNoPod(t *testing.T, namespace, app string) {
 	t.Helper()
 	eventually(t, func() error {
@@ -215,7 +241,7 @@ func (c cluster) logPods(t *testing.T, namespace string) {
 		return
 	}
 	for _, pod := range list.Items {
-		log, err := pods.GetLogs(pod.Name, &corev1.PodLogOptions{TailLines: new(int64(40))}).DoRaw(ctx)
+		log, err := pods.GetLogs(pod.Name, &corev1.PodLogOptions{Container: pod.Spec.Containers[0].Name, TailLines: new(int64(40))}).DoRaw(ctx)
 		t.Logf("%s/%s (%s, %v):\n%s", namespace, pod.Name, pod.Status.Phase, err, log)
 	}
 }

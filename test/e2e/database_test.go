@@ -5,8 +5,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"io"
-	"net"
 	"net/url"
 	"slices"
 	"testing"
@@ -14,7 +12,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/grantway/grantway/api/v1alpha1"
@@ -62,9 +59,8 @@ func (s *suite) movesToPostgreSQL(t *testing.T) {
 		calls := s.globex.startTraffic(t, "paid_echo")
 		calls.await(t, nil)
 		before := s.awaitTwoReplicas(t)
-		restart := fmt.Appendf(nil, `{"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": %q}}}}}`, time.Now().Format(time.RFC3339))
-		deployment := decode(t, globex, `{apiVersion: apps/v1, kind: Deployment, metadata: {name: `+gatewayApp+`}}`)[0]
-		must(t, s.Patch(t.Context(), deployment, client.RawPatch(types.MergePatchType, restart)))
+		s.patchDeployment(t, globex, gatewayApp,
+			fmt.Sprintf(`{"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": %q}}}}}`, time.Now().Format(time.RFC3339)))
 		for _, pod := range s.awaitTwoReplicas(t) {
 			if slices.Contains(before, pod) {
 				t.Errorf("%s was not replaced", pod)
@@ -127,31 +123,6 @@ func startDatabase(t *testing.T) string {
 	t.Helper()
 	database, err := url.Parse(postgres.Start(t).URL)
 	must(t, err)
-	listener, err := net.Listen("tcp", net.JoinHostPort(*hostAddress, "0"))
-	must(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	go func(target string) {
-		for {
-			pod, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go relay(pod, target)
-		}
-	}(database.Host)
-	database.Host = listener.Addr().String()
+	database.Host = startRelay(t, database.Host).address
 	return database.String()
-}
-
-func relay(pod net.Conn, target string) {
-	defer pod.Close()
-	server, err := net.Dial("tcp", target)
-	if err != nil {
-		return
-	}
-	go func() {
-		defer server.Close()
-		_, _ = io.Copy(server, pod)
-	}()
-	_, _ = io.Copy(pod, server)
 }

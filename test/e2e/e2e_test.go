@@ -17,7 +17,6 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -54,9 +53,10 @@ func TestEndToEnd(t *testing.T) {
 	t.Run("a killed gateway keeps its counters and audit log", s.killedGatewayRemembers)
 	t.Run("a tenant's admin reads its audit log", s.adminReadsAudit)
 	t.Run("a recreated Tenant gets its store back", s.recreatedTenantRemembers)
+	t.Run("faults", s.faults)
 	t.Run("a tenant moves to PostgreSQL and two replicas", s.movesToPostgreSQL)
 	t.Run("an upgrade reaches CRDs and gateways", s.upgradeReachesCRDsAndGateways)
-	t.Run("uninstalling keeps CRDs and gateways", s.uninstallKeepsCRDsAndGateways)
+	t.Run("gateways outlast an uninstall, and a new install takes them up", s.uninstallKeepsCRDsAndGateways)
 }
 
 func grant(name, agent, permission string) string {
@@ -126,8 +126,7 @@ func (s *suite) opsPortIsClosed(t *testing.T) {
 
 func (s *suite) scaleOperator(t *testing.T, replicas int) {
 	t.Helper()
-	operator := decode(t, system, `{apiVersion: apps/v1, kind: Deployment, metadata: {name: grantway-operator}}`)[0]
-	must(t, s.Patch(t.Context(), operator, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, replicas))))
+	s.patchDeployment(t, system, operatorApp, fmt.Sprintf(`{"spec": {"replicas": %d}}`, replicas))
 }
 
 func (s *suite) deletedGrantStopsTraffic(t *testing.T) {
@@ -174,9 +173,7 @@ func (s *suite) editsFailNoCall(t *testing.T) {
 		s.remove(t, acme, edits...)
 	}
 	calls.finishWithoutFailure(t)
-	if after := s.awaitPod(t, acme, gatewayApp, nil); after.UID != before.UID || after.Status.ContainerStatuses[0].RestartCount > 0 {
-		t.Error("the gateway restarted")
-	}
+	s.expectNoRestart(t, before)
 }
 
 func (s *suite) secretTokenRotates(t *testing.T) {

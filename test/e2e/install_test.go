@@ -32,12 +32,13 @@ const (
 
 	// newestShortName is taken out of the chart that is installed first, for the upgrade to bring.
 	newestShortName = "gwgrant"
+	trustEveryProxy = "trustedProxies={0.0.0.0/0,::/0}"
 )
 
 //go:embed testdata/tenant.yaml
 var tenantManifests string
 
-var plurals = []string{"agents", "mcpservers", "ratelimitpolicies", "tenants", "toolgrants"}
+var plurals = []string{"agents", "mcpservers", "modelprofiles", "ratelimitpolicies", "tenants", "toolgrants"}
 
 func tenantManifest(name string) string { return `{kind: Tenant, metadata: {name: ` + name + `}}` }
 
@@ -65,9 +66,7 @@ func chartValues() []string {
 // install leaves the cluster as it found it when the test ends.
 func (s *suite) install(t *testing.T) {
 	t.Helper()
-	if err := s.List(t.Context(), &v1alpha1.TenantList{}); !meta.IsNoMatchError(err) {
-		t.Fatalf("the tests delete Grantway's CRDs when they end, so they need a cluster without them (listing Tenants gave: %v)", err)
-	}
+	s.expectNoInstallation(t)
 	t.Cleanup(func() { s.cleanUp(t) })
 	s.apply(t, "", namespaceManifest(system))
 	helm(t, append([]string{"install", "grantway", earlierChart(t)}, chartValues()...)...)
@@ -75,10 +74,43 @@ func (s *suite) install(t *testing.T) {
 	// One namespace is there beforehand and enforces Pod Security. The operator makes the other.
 	s.apply(t, "", namespaceManifest(acme), tenantManifest(acme), tenantManifest(globex))
 	s.acme, s.globex = s.fillTenant(t, acme), s.fillTenant(t, globex)
-	for _, atlas := range []agent{s.acme, s.globex} {
-		s.awaitReason(t, v1alpha1.KindMcpServer, atlas.tenant, "notes", "Ready")
-		atlas.awaitCall(t, "notes_echo")
+	s.awaitServing(t, s.acme)
+	s.awaitServing(t, s.globex)
+}
+
+func (s *suite) expectNoInstallation(t *testing.T) {
+	t.Helper()
+	if err := s.List(t.Context(), &v1alpha1.TenantList{}); !meta.IsNoMatchError(err) {
+		t.Fatalf("the tests delete Grantway's CRDs when they end, so they need a cluster without them (listing Tenants gave: %v)", err)
 	}
+}
+
+func (s *suite) awaitServing(t *testing.T, atlas agent) {
+	t.Helper()
+	s.awaitReason(t, v1alpha1.KindMcpServer, atlas.tenant, "notes", "Ready")
+	atlas.awaitCall(t, "notes_echo")
+}
+
+// addTenant makes a Tenant that is removed with its namespace when the test ends.
+func (s *suite) addTenant(t *testing.T, name, spec string) {
+	t.Helper()
+	t.Cleanup(func() {
+		if t.Failed() {
+			s.logPods(t, name)
+		}
+		s.remove(t, "", tenantManifest(name))
+		s.remove(t, "", namespaceManifest(name))
+	})
+	s.apply(t, "", fmt.Sprintf(`{kind: Tenant, metadata: {name: %s}, spec: {%s}}`, name, spec))
+}
+
+// startTenant returns the atlas of a tenant like acme, which is the test's own.
+func (s *suite) startTenant(t *testing.T, name, spec string) agent {
+	t.Helper()
+	s.addTenant(t, name, spec)
+	atlas := s.fillTenant(t, name)
+	s.awaitServing(t, atlas)
+	return atlas
 }
 
 func earlierChart(t *testing.T) string {
@@ -140,14 +172,16 @@ func (s *suite) upgradeReachesCRDsAndGateways(t *testing.T) {
 		t.Fatal("the earlier chart already has the newest CRD")
 	}
 	awaitProxyWarning(true)
+	s.acme.mustBeRefused(t, "unknown_tool", "before_the_upgrade", nil)
 	before := s.awaitPod(t, acme, gatewayApp, nil)
 
-	helm(t, append([]string{"upgrade", "grantway", chart, "--set", "trustedProxies={0.0.0.0/0,::/0}"}, chartValues()...)...)
+	helm(t, append([]string{"upgrade", "grantway", chart, "--set", trustEveryProxy}, chartValues()...)...)
 	if !upgraded() {
 		t.Error("the CRD was not upgraded")
 	}
 	s.awaitPod(t, acme, gatewayApp, before)
 	awaitProxyWarning(false)
+	awaitAudit(t, *kubeconfig, acme, "before_the_upgrade", "unknown_tool")
 }
 
 func (s *suite) uninstallKeepsCRDsAndGateways(t *testing.T) {
@@ -158,5 +192,15 @@ func (s *suite) uninstallKeepsCRDsAndGateways(t *testing.T) {
 			t.Errorf("the CRD of %s is being deleted", plural)
 		}
 	}
-	s.acme.mustCall(t, "notes_echo", nil)
+	s.deletedGrantStopsTraffic(t)
+
+	s.remove(t, "", tenantManifest(globex))
+	s.awaitNoPod(t, globex, gatewayApp)
+
+	gateway, calls := s.awaitPod(t, acme, gatewayApp, nil), s.acme.startTraffic(t, "notes_echo")
+	helm(t, append([]string{"install", "grantway", chart, "--set", trustEveryProxy}, chartValues()...)...)
+	s.apply(t, acme, grant("reinstalled", "atlas", "notes:write"))
+	s.awaitReason(t, v1alpha1.KindToolGrant, acme, "reinstalled", "Ready")
+	calls.finishWithoutFailure(t)
+	s.expectNoRestart(t, gateway)
 }

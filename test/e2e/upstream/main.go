@@ -1,5 +1,6 @@
 // Command upstream is the MCP server that the end-to-end tests put behind a gateway.
 // It serves HTTP, with an OpenAPI service beside MCP, or with the argument stdio its standard streams.
+// With the argument agent it is a caller instead, and with sidecar it shares a gateway's pod.
 package main
 
 import (
@@ -79,6 +80,9 @@ func greet(w http.ResponseWriter, r *http.Request) {
 }
 
 func main() {
+	if slices.Contains(os.Args, "agent") {
+		callForever(os.Args[2], os.Args[3:])
+	}
 	u := &upstream{calls: map[string]int{}}
 	server := mcp.NewServer(&mcp.Implementation{Name: "upstream", Version: "1"}, nil)
 	for _, name := range []string{"echo", "erase", "limited", "reach", "stats", "write"} {
@@ -91,5 +95,10 @@ func main() {
 	http.Handle("/mcp", mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
 	http.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(document)) })
 	http.HandleFunc("GET /greetings/{text}", greet)
-	log.Fatal(http.ListenAndServe(":8080", nil))
+	address := ":8080"
+	if slices.Contains(os.Args, "sidecar") {
+		address = ":8081"
+		addSidecarTools(server, os.Args[2])
+	}
+	log.Fatal(http.ListenAndServe(address, nil))
 }
