@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
 	"github.com/grantway/grantway/cli/proxyflag"
@@ -52,6 +53,7 @@ func run(log logr.Logger) error {
 	})
 	listen := flag.String("listen", ":8080", "the address for MCP and REST")
 	opsListen := flag.String("ops-listen", ":9090", "the address for health, metrics and the admin routes")
+	kubeconfig := flag.String("kubeconfig", "", "the `FILE` by which to reach the API server from outside a pod")
 	flag.Parse()
 	if tenant.Tenant == "" || tenant.Namespace == "" {
 		return errors.New("--tenant and --namespace are required")
@@ -59,8 +61,11 @@ func run(log logr.Logger) error {
 	options.Tenant = tenant.Tenant
 
 	config, err := rest.InClusterConfig()
+	if *kubeconfig != "" {
+		config, err = clientcmd.BuildConfigFromFlags("", *kubeconfig)
+	}
 	if err != nil {
-		return fmt.Errorf("this command runs in a pod; elsewhere, use `grantway serve`: %w", err)
+		return fmt.Errorf("this command runs in a pod, or with --kubeconfig; without a cluster, use `grantway serve`: %w", err)
 	}
 	source, err := cluster.New(config, tenant)
 	if err != nil {
