@@ -90,6 +90,9 @@ lint: $(BIN)/golangci-lint $(BIN)/shellcheck $(BIN)/helm test/peers/node_modules
 	PATH=$(BIN):$$PATH npm --prefix test/peers run lint
 	$(BIN)/shellcheck .ci/run $$(find hack -name '*.sh')
 	$(BIN)/helm lint --strict charts/grantway --set image.repository=grantway
+	$(BIN)/helm lint --strict charts/grantway --set image.repository=grantway,tracing.endpoint=http://collector:4318 \
+		--set monitoring.serviceMonitor.enabled=true,monitoring.alerts.enabled=true,monitoring.dashboard.enabled=true \
+		--set-json 'networkPolicy.scrapers=[{"podSelector":{}}]'
 
 .PHONY: vulncheck
 vulncheck: ## Look for known vulnerabilities in the code that Grantway calls

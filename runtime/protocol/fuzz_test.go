@@ -20,7 +20,7 @@ func FuzzUpstreamMessage(f *testing.F) {
 		`{"jsonrpc":"2.0","id":9007199254740993,"result":{"content":[],"x":1e999}}`,
 		`{"id":"a","error":{"code":-32601,"message":"\ud800","data":[1]},"result":null}`,
 		`{"method":"notifications/progress","params":{"a":1,"a":2}}`,
-		`{"id":1,"id":2,"method":"m","result":{}}`, `{"error":{"code":1.5}}`, `{"result":[]}`, `[{"result":{}}]`, `{"id":1`,
+		`{"id":1,"id":2,"method":"m","result":{}}`, `{"error":{"code":1.5}}`, `{"result":[]}`, `[{"result":{}}]`, `{"id":1`, "{\"method\":\"\x86\"}",
 	} {
 		f.Add([]byte(seed))
 	}
@@ -40,9 +40,9 @@ func FuzzUpstreamMessage(f *testing.F) {
 		if id := before["id"]; string(id) != "null" && !bytes.Equal(id, after["id"]) {
 			t.Fatalf("the id changed in %s", relayed)
 		}
-		method := message.Method
-		if _ = json.Unmarshal(before["method"], &method); method != message.Method {
-			t.Fatalf("the method %q became %q", method, message.Method)
+		var sent, got string
+		if json.Unmarshal(before["method"], &sent) == nil && sent != "" && (json.Unmarshal(after["method"], &got) != nil || got != sent) {
+			t.Fatalf("the method %q became %q", sent, got)
 		}
 		if again, err := protocol.ParseMessage(relayed); err != nil || !bytes.Equal(again.Append(nil), relayed) {
 			t.Fatalf("%s does not survive a second gateway: %v", relayed, err)
