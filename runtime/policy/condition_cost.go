@@ -1,14 +1,16 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
-	"regexp/syntax"
 
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/interpreter"
+
+	"github.com/grantway/grantway/runtime/tooldef"
 )
 
 // A deadline stops loops, but CEL can't interrupt one operation. So each is paid for before it runs,
@@ -18,6 +20,9 @@ const (
 	stepsPerByte   = 2
 	stepsPerPiece  = 64 // split may make a value of each byte
 	stepsPerValue  = 16
+
+	// maxPatternsSize bounds the memory that a condition keeps.
+	maxPatternsSize = 8000
 
 	// factsVariable is not a name that a condition can spell.
 	factsVariable = "#facts"
@@ -31,12 +36,12 @@ type prices map[int64]price
 
 // priceOperands refuses what can't be priced from the size of one operand.
 func priceOperands(checked *ast.AST) (prices, error) {
-	found := prices{}
+	found, patternsSize := prices{}, 0
 	for _, parent := range ast.MatchDescendants(ast.NavigateAST(checked), ast.AllMatcher()) {
 		cost := price{stepsPerByte, stepsPerValue}
 		if parent.Kind() == ast.CallKind {
 			var err error
-			if cost, err = priceCall(parent.AsCall()); err != nil {
+			if cost, err = priceCall(parent.AsCall(), &patternsSize); err != nil {
 				return nil, err
 			}
 		} else if parent.Kind() != ast.ListKind && parent.Kind() != ast.MapKind {
@@ -48,10 +53,13 @@ func priceOperands(checked *ast.AST) (prices, error) {
 			}
 		}
 	}
+	if patternsSize > maxPatternsSize {
+		return nil, errors.New("its patterns' counted repeats are too long; use size() for a length")
+	}
 	return found, nil
 }
 
-func priceCall(call ast.CallExpr) (price, error) {
+func priceCall(call ast.CallExpr, patternsSize *int) (price, error) {
 	switch name := call.FunctionName(); name {
 	case "replace", "join", "format":
 		return price{}, fmt.Errorf("%s() is not available, since its result can be far larger than the call", name)
@@ -67,15 +75,9 @@ func priceCall(call ast.CallExpr) (price, error) {
 		if name != "matches" {
 			return price{perByte: stepsPerByte + len(sought)}, nil
 		}
-		pattern, err := syntax.Parse(string(sought), syntax.Perl)
-		if err != nil {
-			return price{}, err
-		}
-		program, err := syntax.Compile(pattern.Simplify())
-		if err != nil {
-			return price{}, err
-		}
-		return price{perByte: len(program.Inst)}, nil
+		size, err := tooldef.PatternSize(string(sought))
+		*patternsSize += size
+		return price{perByte: size}, err
 	case "split":
 		return price{perByte: stepsPerPiece}, nil
 	case operators.Equals, operators.NotEquals, operators.In:

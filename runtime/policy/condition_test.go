@@ -39,7 +39,8 @@ func TestAConditionIsStoppedBeforeItDoesTooMuch(t *testing.T) {
 			t.Errorf("%.80s: got %v after %d steps, want %v", source, got, known.steps, want)
 		}
 	}
-	for _, source := range []string{`args.a.replace("a", args.a) == ""`, `args.l.join(args.a) == ""`, `"%s".format([1]) == ""`, `args.a.matches(args.b)`, `matches(args.a, args.b)`} {
+	for _, source := range []string{`args.a.replace("a", args.a) == ""`, `args.l.join(args.a) == ""`, `"%s".format([1]) == ""`, `args.a.matches(args.b)`, `matches(args.a, args.b)`,
+		`args.a.matches("` + strings.Repeat("a{1000}", 9) + `")`} {
 		if CheckCondition(source) == nil {
 			t.Errorf("%s was accepted", source)
 		}

@@ -92,10 +92,9 @@ func (call Call) Decide() (d Decision, err error) {
 
 // approval looks at all of the owner's grants that allow the call, so that picking another is no way around an approval.
 func (call Call) approval(owner string, known *facts) (shortest time.Duration, heldBy []string) {
-	for grant := range call.Caller.held() {
+	for _, grant := range call.Caller.approving(owner, call.Tool, call.Now) {
 		approval := grant.Spec.Approval
-		if approval == nil || grant.Owner != owner || !grant.allows(call.Tool, call.Now) ||
-			len(approval.Permissions) > 0 && !covers(approval.Permissions, call.Tool.Permission) {
+		if len(approval.Permissions) > 0 && !covers(approval.Permissions, call.Tool.Permission) {
 			continue
 		}
 		// Nor are arguments that its condition can't read.
@@ -123,15 +122,11 @@ func PickGrant(header string, argument any) (string, error) {
 }
 
 func (call Call) coveringGrants(grantID string) (covering []*Grant, picked *Grant, err error) {
-	for grant := range call.Caller.held() {
-		if grantID != "" && grant.Name != grantID {
-			continue
-		}
-		if grantID != "" && grant.active(call.Now) {
-			picked = grant
-		}
-		if grant.allows(call.Tool, call.Now) {
-			covering = append(covering, grant)
+	if grantID == "" {
+		covering = call.Caller.allowing(call.Tool, call.Now)
+	} else if grant := call.Caller.grantNamed(grantID); grant != nil && grant.active(call.Now) {
+		if picked = grant; grant.allows(call.Tool, call.Now) {
+			covering = []*Grant{grant}
 		}
 	}
 	switch {
@@ -163,10 +158,9 @@ func (call Call) choose(covering []*Grant, known *facts) (*Grant, error) {
 		return nil, fault.New(fault.PermissionDenied, "Your grant for %q has a condition that this call does not meet. Change the arguments, or ask the owner.", call.Tool.Permission)
 	}
 	if !severalOwners(allowing) {
-		return slices.MinFunc(allowing, byName), nil
+		return allowing[0], nil
 	}
 
-	allowing = distinct(allowing)
 	var choices []string
 	for _, grant := range allowing[:min(len(allowing), maxNamedGrants)] {
 		choices = append(choices, fmt.Sprintf("%q (owner %q)", grant.Name, grant.Owner))

@@ -43,15 +43,8 @@ func intersect(a, b []v1alpha1.Permission) (both []v1alpha1.Permission) {
 func (s *Snapshot) Tools() []*Tool { return s.sorted }
 
 // Grantable returns the permissions that some patterns match, of all that exists and needs a grant, sorted.
-func (s *Snapshot) Grantable(patterns []v1alpha1.Permission) (permissions []string) {
-	for _, pattern := range patterns {
-		at, _ := slices.BinarySearch(s.grantable, strings.TrimSuffix(string(pattern), "*"))
-		for ; at < len(s.grantable) && matches(string(pattern), s.grantable[at]); at++ {
-			permissions = append(permissions, s.grantable[at])
-		}
-	}
-	slices.Sort(permissions)
-	return slices.Compact(permissions)
+func (s *Snapshot) Grantable(patterns []v1alpha1.Permission) []string {
+	return matching(s.grantable, patterns)
 }
 
 // warnUnmatched points out the patterns that would silently allow, or limit, nothing.

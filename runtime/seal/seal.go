@@ -34,7 +34,7 @@ func (s *Sealer) Seal(state []byte, bindings ...string) string {
 // Open undoes Seal. It reports false for anything that Seal did not return for these bindings.
 func (s *Sealer) Open(text string, bindings ...string) ([]byte, bool) {
 	sealed, err := base64.RawURLEncoding.Strict().DecodeString(text)
-	if err != nil {
+	if err != nil || strings.ContainsAny(text, "\r\n") { // the decoder skips those
 		return nil, false
 	}
 	state, err := s.aead.Open(nil, nil, sealed, join(bindings))

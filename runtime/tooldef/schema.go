@@ -3,12 +3,9 @@ package tooldef
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/dlclark/regexp2"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 	"golang.org/x/text/language"
@@ -22,7 +19,6 @@ const (
 
 	maxComplaints      = 5
 	maxComplaintLength = 300
-	backtrackingBudget = 50 * time.Millisecond
 )
 
 var english = message.NewPrinter(language.English)
@@ -67,34 +63,6 @@ type noLoader struct{}
 
 func (noLoader) Load(string) (any, error) {
 	return nil, errors.New("references and dialects outside the schema are not fetched")
-}
-
-// compilePattern prefers Go's linear-time engine. Look-arounds, which zod
-// writes for an e-mail address, need a backtracking one with a time budget.
-func compilePattern(pattern string) (jsonschema.Regexp, error) {
-	if linear, err := regexp.Compile(pattern); err == nil {
-		return linear, nil
-	}
-	re, err := regexp2.Compile(pattern, regexp2.ECMAScript|regexp2.Unicode)
-	if err != nil {
-		return nil, err
-	}
-	re.MatchTimeout = backtrackingBudget
-	return backtracking{re}, nil
-}
-
-type backtracking struct{ *regexp2.Regexp }
-
-// overBudget unwinds a validation. The library's interface has no other way to stop one,
-// and "no match" would both pass a `not` and let each further string cost the budget again.
-type overBudget struct{ pattern string }
-
-func (b backtracking) MatchString(s string) bool {
-	matched, err := b.Regexp.MatchString(s)
-	if err != nil {
-		panic(overBudget{b.String()})
-	}
-	return matched
 }
 
 // Validate checks arguments against the input schema. Its error names the fields at fault.
