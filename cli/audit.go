@@ -11,13 +11,13 @@ import (
 )
 
 type auditOptions struct {
-	report reportFlags
-	filter audit.Filter
-	since  moment
+	report       reportFlags
+	filter       audit.Filter
+	since, until moment
 }
 
 func newAuditCommand() *cobra.Command {
-	o := auditOptions{since: moment{past: true}}
+	o := auditOptions{since: moment{past: true}, until: moment{past: true}}
 	cmd := &cobra.Command{
 		Use:   "audit",
 		Short: "Show who called what, for whom, and how it ended",
@@ -37,6 +37,9 @@ func newAuditCommand() *cobra.Command {
 	flags.StringVar(&o.filter.Tool, "tool", "", "only calls of this `TOOL`")
 	flags.StringVar(&o.filter.Outcome, "outcome", "", "only this `OUTCOME`: ok, or an error's code")
 	flags.Var(&o.since, "since", "only from this `TIME` on: 90m, 7d or 2030-01-31T09:00:00Z")
+	flags.Var(&o.until, "until", "only before this `TIME`")
+	flags.BoolVar(&o.filter.Failed, "failed", false, "only calls that were refused or failed")
+	flags.StringVar(&o.filter.Text, "search", "", "only records in which a field is this `TEXT`, such as a request's or a conversation's id")
 	flags.IntVar(&o.filter.Limit, "limit", audit.DefaultLimit, "show the newest `N` records")
 	o.report.addTo(cmd)
 	completeFlag(cmd, "caller", o.report.callerNames())
@@ -49,7 +52,7 @@ func (o *auditOptions) run(cmd *cobra.Command, _ []string) error {
 	if o.filter.Limit < 1 || o.filter.Limit > audit.MaxLimit {
 		return fmt.Errorf("--limit must be from 1 to %d", audit.MaxLimit)
 	}
-	o.filter.Since, o.filter.Caller = o.since.Time, callerName(o.filter.Caller)
+	o.filter.Since, o.filter.Until, o.filter.Caller = o.since.Time, o.until.Time, callerName(o.filter.Caller)
 	columns := []string{"TIME", "CALLER", "OWNER", "GRANT", "TOOL", "VIA", "MS", "OUTCOME"}
 	return showList(cmd, &o.report, "/admin/audit?"+o.filter.Query().Encode(), "No records match.", columns, auditRow)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/grantway/grantway/cli/clients"
 	"github.com/grantway/grantway/cli/reach"
 	"github.com/grantway/grantway/cli/terminal"
+	"github.com/grantway/grantway/runtime/visible"
 )
 
 type callOptions struct {
@@ -100,7 +101,7 @@ func (o *callOptions) run(cmd *cobra.Command, args []string) error {
 	case reply.Error.Code == "unauthenticated":
 		return fmt.Errorf("%s: this needs an agent's token in $%s", reply.Error.Code, clients.TokenVariable)
 	default:
-		return fmt.Errorf("%s: %s", reply.Error.Code, terminal.Printable(reply.Error.Message))
+		return fmt.Errorf("%s: %s", reply.Error.Code, visible.Line(reply.Error.Message))
 	}
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -12,9 +13,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,9 +26,11 @@ import (
 	"k8s.io/streaming/pkg/httpstream"
 	"k8s.io/streaming/pkg/httpstream/spdy"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/audit"
+	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/test/apiserver"
 )
 
@@ -33,6 +38,7 @@ func TestInACluster(t *testing.T) {
 	server := apiserver.Start(t)
 	must(t, server.Admin.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "acme"}}))
 	t.Run("token create", func(t *testing.T) { tokensMadeAtOnceAreAllKept(t, server) })
+	t.Run("revocations", func(t *testing.T) { revocationsSurviveAReapply(t, server) })
 	t.Run("audit", func(t *testing.T) { auditAsksTheGatewaysPod(t, server) })
 }
 
@@ -73,6 +79,86 @@ func tokensMadeAtOnceAreAllKept(t *testing.T, server *apiserver.Server) {
 	if slices.Sort(want); !slices.Equal(got, want) {
 		t.Errorf("the Agent has the hashes %v, want %v", got, want)
 	}
+}
+
+// original says outright what a revocation changes, as a template would.
+const original = `
+apiVersion: grantway.dev/v1alpha1
+kind: Agent
+metadata: {name: %[1]s}
+spec:
+  tokens: [{name: laptop, sha256: %[2]q}, {name: ci, sha256: %[3]q}]
+  revokedTokens: {older: "2020-01-01T00:00:00Z"}
+---
+apiVersion: grantway.dev/v1alpha1
+kind: Agent
+metadata: {name: %[1]s-off}
+spec: {disabled: false, tokens: [{name: main, sha256: %[4]q}]}
+---
+apiVersion: grantway.dev/v1alpha1
+kind: ToolGrant
+metadata: {name: %[1]s}
+spec: {revoked: false, subjects: [{kind: Agent, name: %[1]s}], permissions: ["*"]}
+`
+
+func revocationsSurviveAReapply(t *testing.T, server *apiserver.Server) {
+	useKubeconfig(t, server.KubeConfig)
+	kubectl := filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kubectl")
+	run(t, kubectl, "apply", "-f", "../config/rbac/tenant_roles.yaml")
+	run(t, kubectl, "create", "rolebinding", "admin", "--clusterrole", "grantway-tenant-admin", "--user", "admin-of-acme", "-n", "acme")
+	user, err := server.AddUser(envtest.User{Name: "admin-of-acme"}, nil)
+	must(t, err)
+	kubeconfig, err := user.KubeConfig()
+	must(t, err)
+	useKubeconfig(t, kubeconfig)
+
+	for name, how := range map[string][]string{"client-side": nil, "server-side": {"--server-side", "--force-conflicts"}} {
+		path := filepath.Join(t.TempDir(), "original.yaml")
+		must(t, os.WriteFile(path, fmt.Appendf(nil, original, name, hashOf(name+"laptop"), hashOf(name+"ci"), hashOf(name+"main")), 0o600))
+		apply := append([]string{"apply", "-n", "acme", "-f", path}, how...)
+		inForce := func() string {
+			snapshot := compileNamespace(t, server)
+			works := func(token string) bool {
+				_, err := snapshot.Authenticate(policy.CredentialOf(name+token), time.Now())
+				return err == nil
+			}
+			return fmt.Sprint(works("laptop"), works("ci"), works("main"), " ", snapshot.Grant(name).State(time.Now()))
+		}
+		run(t, kubectl, apply...)
+		printed := run(t, "grantway", "grant", "revoke", name, "-n", "acme", "--dry-run", "-o", "yaml")
+		if wantText(t, printed, "revoked: true", "namespace: acme"); regexp.MustCompile(`resourceVersion|managedFields|last-applied`).MatchString(printed) {
+			t.Errorf("a dry run printed what the cluster adds:\n%s", printed)
+		}
+		wantText(t, inForce(), "true true true Active")
+
+		run(t, "grantway", "token", "revoke", name, "laptop", "-n", "acme")
+		run(t, "grantway", "agent", "disable", name+"-off", "-n", "acme")
+		run(t, kubectl, "grantway", "grant", "revoke", name, "-n", "acme")
+		wantText(t, inForce(), "false true false Revoked")
+		run(t, kubectl, apply...)
+		wantText(t, inForce(), "false true false Revoked")
+	}
+
+	run(t, "grantway", "grant", "create", "reads", "--to", "atlas", "--permission", "links:*", "-n", "acme")
+	wantFailure(t, "exists already", "grant", "create", "reads", "--to", "atlas", "--permission", "*", "-n", "acme")
+	wantFailure(t, "there is no ToolGrant typo in namespace acme", "grant", "revoke", "typo", "-n", "acme")
+	wantFailure(t, "forbidden", "grant", "revoke", "reads", "-n", "default")
+	wantText(t, fmt.Sprint(compileNamespace(t, server).Grant("reads").Spec.Permissions), "[links:*]")
+}
+
+func compileNamespace(t *testing.T, server *apiserver.Server) *policy.Snapshot {
+	var agents v1alpha1.AgentList
+	var grants v1alpha1.ToolGrantList
+	must(t, errors.Join(server.Admin.List(t.Context(), &agents), server.Admin.List(t.Context(), &grants)))
+	resources := policy.Resources{Tenant: &v1alpha1.Tenant{}}
+	for i := range agents.Items {
+		resources.Agents = append(resources.Agents, &agents.Items[i])
+	}
+	for i := range grants.Items {
+		resources.Grants = append(resources.Grants, &grants.Items[i])
+	}
+	snapshot, _ := new(policy.Compiler).Compile(resources, nil, time.Now())
+	return snapshot
 }
 
 func auditAsksTheGatewaysPod(t *testing.T, server *apiserver.Server) {

@@ -13,6 +13,7 @@ import (
 	"github.com/grantway/grantway/cli/clients"
 	"github.com/grantway/grantway/cli/terminal"
 	"github.com/grantway/grantway/runtime/frontend/ops"
+	"github.com/grantway/grantway/runtime/visible"
 )
 
 // notInName is what Codex refuses in a server's name.
@@ -60,7 +61,7 @@ func newConnectCommand() *cobra.Command {
 				client.Token = "It has you sign in at the tenant's issuer."
 			}
 			terminal.Say(cmd.ErrOrStderr(), "Add this to %s. %s", client.File, client.Token)
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), terminal.PrintableLines(string(text)))
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), visible.Text(string(text)))
 			return err
 		},
 	}

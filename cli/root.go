@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/grantway/grantway/cli/terminal"
+	"github.com/grantway/grantway/runtime/visible"
 )
 
 // errReported fails a command whose output has said all there is to say.
@@ -30,7 +30,7 @@ func Main() int {
 		return 0
 	}
 	if !errors.Is(err, errReported) {
-		fmt.Fprintln(os.Stderr, "Error:", terminal.PrintableLines(err.Error()))
+		fmt.Fprintln(os.Stderr, "Error:", visible.Text(err.Error()))
 	}
 	return 1
 }

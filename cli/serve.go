@@ -13,6 +13,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 
+	"github.com/grantway/grantway/cli/folderlock"
 	"github.com/grantway/grantway/cli/proxyflag"
 	"github.com/grantway/grantway/cli/reach"
 	"github.com/grantway/grantway/runtime/gateway"
@@ -75,7 +76,12 @@ are withdrawn, and its other resources keep their last good form.`,
 }
 
 // runStandalone runs a gateway that the other commands can find by its data folder.
-func runStandalone(ctx context.Context, options gateway.Options, manifests []string) (err error) {
+func runStandalone(ctx context.Context, options gateway.Options, manifests []string) error {
+	release, err := folderlock.Take(options.DataDir)
+	if err != nil {
+		return err
+	}
+	defer release()
 	if options.OpsListener == nil {
 		if options.OpsListener, err = listenOn("127.0.0.1:0", "--ops-listen"); err != nil {
 			return err

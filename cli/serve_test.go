@@ -96,6 +96,7 @@ func TestAuditFiltersAndKeepsTextAsText(t *testing.T) {
 	for filters, want := range map[string]int{
 		"--since 1h": 3, "--since 2999-01-01T00:00:00Z": 0, "--limit 1": 1, "--caller agent:atlas": 0,
 		"--owner support": 2, "--grant support-scout --tool link_stats": 1, "--outcome unknown_tool": 1,
+		"--failed": 1, "--until 1h": 0, "--search link_stats": 1,
 	} {
 		if got := auditRecords(t, strings.Fields(filters)...); got == nil || len(got) != want {
 			t.Errorf("audit %s: got %v, want an array of %d", filters, got, want)

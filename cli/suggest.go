@@ -15,6 +15,7 @@ import (
 	"github.com/grantway/grantway/cli/manifest"
 	"github.com/grantway/grantway/cli/terminal"
 	"github.com/grantway/grantway/runtime/frontend/ops"
+	"github.com/grantway/grantway/runtime/visible"
 )
 
 func newGrantSuggestCommand() *cobra.Command {
@@ -70,7 +71,7 @@ func printSuggestions(cmd *cobra.Command, suggestions []ops.Suggestion, namespac
 			comments = append(comments, fmt.Sprintf("  %s: %d", permission, s.Calls[permission]))
 		}
 		for _, comment := range slices.Concat(comments, s.Notes) {
-			document.HeadComment += "# " + terminal.Printable(comment) + "\n"
+			document.HeadComment += "# " + visible.Line(comment) + "\n"
 		}
 		document.HeadComment = strings.TrimSpace(document.HeadComment)
 		documents = append(documents, document)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/grantway/grantway/cli/terminal"
 	"github.com/grantway/grantway/runtime/source/files"
+	"github.com/grantway/grantway/runtime/visible"
 )
 
 func newValidateCommand() *cobra.Command {
@@ -55,7 +56,7 @@ func openFiles(ctx context.Context, paths []string, out io.Writer, log logr.Logg
 	source, findings := files.Open(ctx, paths, log)
 	done()
 	for _, finding := range findings {
-		fmt.Fprintln(out, terminal.Printable(finding.String()))
+		fmt.Fprintln(out, visible.Line(finding.String()))
 	}
 	if source == nil {
 		return nil, fmt.Errorf("the manifests have %s", terminal.Counted(findings.Count(files.Fault), "fault"))

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/grantway/grantway/runtime/policy"
 )
 
 // TokenVariable is where clients and commands find an agent's token, so that no file need hold it.
@@ -48,7 +50,7 @@ var All = []Client{
 // endpoint asks for a 401 under OAuth, which starts the sign-in even where the tenant has public tools.
 func (c Connection) endpoint() string {
 	if c.OAuth {
-		return c.URL + "/mcp?auth=required"
+		return c.URL + "/mcp?" + policy.SignInQuery
 	}
 	return c.URL + "/mcp"
 }

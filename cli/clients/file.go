@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/pelletier/go-toml/v2"
@@ -38,7 +39,9 @@ type entry struct {
 // readEntries returns a file's servers. Its errors quote nothing of the file, which holds secrets.
 func readEntries(path string, text []byte) (entries []entry, err error) {
 	var root object
-	if start := bytes.TrimSpace(text); strings.HasPrefix(filepath.Ext(path), ".json") || bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("/")) {
+	if start := bytes.TrimSpace(text); len(start) == 0 {
+		return nil, errors.New("it is empty")
+	} else if strings.HasPrefix(filepath.Ext(path), ".json") || bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("/")) {
 		root, err = readJSON(text)
 	} else {
 		root, err = readTOML(text)
@@ -66,14 +69,30 @@ func readEntries(path string, text []byte) (entries []entry, err error) {
 	return entries, nil
 }
 
-var position = regexp.MustCompile(`line \d+, column \d+`)
+// invalid names the character at a fault only if it can't be part of a secret.
+func invalid(format string, text []byte, line, column int) error {
+	var found string
+	if lines := bytes.SplitAfter(text, []byte("\n")); 0 < line && line <= len(lines) && 0 < column && column <= len(lines[line-1]) {
+		switch r, _ := utf8.DecodeRune(lines[line-1][column-1:]); {
+		case unicode.IsLetter(r) || unicode.IsDigit(r):
+			found = "; is a quote or a comma missing, or a name there twice?"
+		default:
+			found = fmt.Sprintf("; %+q can't stand there", r)
+		}
+	}
+	return fmt.Errorf("line %d, column %d: invalid %s%s", line, column, format, found)
+}
 
 // readJSON takes comments and trailing commas, as VS Code does.
 func readJSON(text []byte) (root object, err error) {
 	// hujson wants a line's end after a last comment.
-	if text, err = hujson.Standardize(append(slices.Clip(text), '\n')); err != nil {
-		return nil, fmt.Errorf("%s: invalid JSON", position.FindString(err.Error()))
+	standard, err := hujson.Standardize(append(slices.Clip(text), '\n'))
+	if err != nil {
+		var line, column int
+		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column) // all of its errors start so
+		return nil, invalid("JSON", text, line, column)
 	}
+	text = standard
 	// Clients take the last of two servers with one name, and the first would be lost in silence.
 	if twice, ok := errors.AsType[*jsontext.SyntacticError](jsontext.NewDecoder(bytes.NewReader(text), jsontext.AllowInvalidUTF8(true)).SkipValue()); ok {
 		return nil, fmt.Errorf("line %d: invalid JSON, or a key is there twice", 1+bytes.Count(text[:twice.ByteOffset], []byte("\n")))
@@ -88,9 +107,9 @@ func readJSON(text []byte) (root object, err error) {
 
 func readTOML(text []byte) (root object, err error) {
 	err = toml.Unmarshal(text, &root)
-	if invalid, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, column := invalid.Position()
-		return nil, fmt.Errorf("line %d, column %d: invalid TOML", line, column)
+	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, column := fault.Position()
+		return nil, invalid("TOML", text, line, column)
 	}
 	return root, err
 }

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/grantway/grantway/api/v1alpha1"
 )
@@ -21,7 +22,7 @@ var images = map[string]string{
 }
 
 func (c *conversion) addSource() error {
-	transport, address, command := c.text("type"), cmp.Or(c.text("url"), c.text("serverUrl")), c.text("command")
+	transport, address, command := c.text("type"), cmp.Or(c.text("url"), c.text("serverUrl")), strings.TrimSpace(c.text("command"))
 	switch {
 	case transport == "ws" || transport == "sdk":
 		return fmt.Errorf("the gateway does not speak the transport %s", transport)
@@ -41,9 +42,9 @@ func (c *conversion) addSource() error {
 		}
 		command, args = words[0], slices.Concat(words[1:], args)
 	}
-	// On Windows, npx is started through the shell.
-	if strings.EqualFold(command, "cmd") && len(args) > 1 && strings.EqualFold(args[0], "/c") && images[args[1]] != "" {
-		command, args = args[1], args[2:]
+	// On Windows, programs are started through the shell.
+	if strings.EqualFold(command, "cmd") && len(args) > 1 && strings.EqualFold(args[0], "/c") {
+		command, args = strings.TrimSpace(args[1]), args[2:]
 	}
 	if i := slices.IndexFunc(args, isRelay); i >= 0 && i+1 < len(args) {
 		return c.addRelayed(args[i+1:], env)
@@ -107,7 +108,7 @@ func (c *conversion) addRelayed(args []string, env map[string]value) error {
 }
 
 var (
-	scheme = regexp.MustCompile(`^(?i:Bearer|Basic|Token) `)
+	scheme = regexp.MustCompile(`^(?i)(Bearer|Basic|Token)\pZ+`)
 	// ownHeader matches what clients are told to send, and the gateway sends by itself.
 	ownHeader = regexp.MustCompile(`^(?i:accept|content-type|mcp-protocol-version)$`)
 )
@@ -136,8 +137,15 @@ func (c *conversion) addRemote(address value, headers map[string]value) error {
 		if ownHeader.MatchString(name) || v.text == "" && !v.indirect() {
 			continue
 		}
-		prefix := scheme.FindString(v.text)
-		v.text = v.text[len(prefix):]
+		// A value that was copied from a page may have a no-break space after its scheme.
+		prefix := ""
+		if found := scheme.FindStringSubmatch(strings.TrimLeftFunc(v.text, unicode.IsSpace)); found != nil {
+			prefix = found[1] + " "
+			_, v.text, _ = strings.Cut(v.text, found[0])
+		}
+		if v.text = strings.TrimSpace(v.text); strings.ContainsFunc(v.text, unicode.IsControl) {
+			return fmt.Errorf("the header %q has a line break or another control character in it", name)
+		}
 		c.spec.Headers = append(c.spec.Headers, v1alpha1.Header{Name: v1alpha1.HeaderName(name), Prefix: prefix, SecretKeyRef: new(c.keep(name, v))})
 	}
 	return nil

@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/grantway/grantway/runtime/frontend/ops"
@@ -18,12 +16,10 @@ import (
 	"github.com/grantway/grantway/runtime/store"
 )
 
-// Each running gateway keeps two files in this part of its data folder, named after its admin port.
-// The folder may lie among the manifests, so neither name ends as a manifest's does.
+// A running gateway keeps these two in its data folder, which may lie among the manifests, so neither name ends as a manifest's does.
 const (
-	runningFolder = "running"
-	addressSuffix = ".address"
-	tokenSuffix   = ".token"
+	addressFile = "admin-address"
+	tokenFile   = "admin-token"
 )
 
 // probeTimeout bounds the wait on an address that a killed gateway left, and something else has taken.
@@ -37,16 +33,13 @@ type Address struct {
 }
 
 // Announce leaves a gateway's address and a new admin token in its data folder, for its owner alone to read.
-// It returns the token's file, and a function that removes both.
+// It returns the token's file, and a function that removes both. The caller must hold the folder's lock.
 func Announce(dir string, address Address) (tokenPath string, withdraw func(), err error) {
-	text, jsonErr := json.Marshal(address)
-	admin, urlErr := url.Parse(address.AdminURL)
-	if err := errors.Join(jsonErr, urlErr, os.MkdirAll(filepath.Join(dir, runningFolder), 0o700)); err != nil {
-		return "", nil, err
-	}
-	entry := filepath.Join(dir, runningFolder, admin.Port())
-	err = errors.Join(os.WriteFile(entry+tokenSuffix, []byte(policy.NewToken()), 0o600), os.WriteFile(entry+addressSuffix, text, 0o600))
-	return entry + tokenSuffix, func() { _, _ = os.Remove(entry+addressSuffix), os.Remove(entry+tokenSuffix) }, err
+	tokenPath, addressPath := filepath.Join(dir, tokenFile), filepath.Join(dir, addressFile)
+	withdraw = func() { _, _ = os.Remove(addressPath), os.Remove(tokenPath) }
+	withdraw() // a file that is there would keep its mode
+	text, err := json.Marshal(address)
+	return tokenPath, withdraw, errors.Join(err, os.WriteFile(tokenPath, []byte(policy.NewToken()), 0o600), os.WriteFile(addressPath, text, 0o600))
 }
 
 // Folder returns the gateway that runs on a data folder. If none does, the routes that need only the store are run here.
@@ -62,29 +55,14 @@ func Folder(ctx context.Context, dir string) (*Gateway, error) {
 	return &Gateway{name: "the store", adminURL: "http://store", client: client, Close: func() { _ = db.Close() }}, nil
 }
 
-// Running returns a gateway that runs on a data folder, or nil.
+// Running returns the gateway that runs on a data folder, or nil. A killed one leaves its
+// address behind, and another may have its port by now, but none takes its token.
 func Running(ctx context.Context, dir string) *Gateway {
-	files, _ := os.ReadDir(filepath.Join(dir, runningFolder))
-	for _, file := range files {
-		name, isAddress := strings.CutSuffix(file.Name(), addressSuffix)
-		if !isAddress {
-			continue
-		}
-		entry := filepath.Join(dir, runningFolder, name)
-		if gateway, err := probe(ctx, entry); err == nil {
-			return gateway
-		}
-	}
-	return nil
-}
-
-// probe fails for an entry that a killed gateway left, even if another now has its port: the token died with it.
-func probe(ctx context.Context, entry string) (*Gateway, error) {
-	text, addressErr := os.ReadFile(entry + addressSuffix)
-	token, tokenErr := os.ReadFile(entry + tokenSuffix)
+	text, addressErr := os.ReadFile(filepath.Join(dir, addressFile))
+	token, tokenErr := os.ReadFile(filepath.Join(dir, tokenFile))
 	var address Address
-	if err := errors.Join(addressErr, tokenErr, json.Unmarshal(text, &address)); err != nil {
-		return nil, err
+	if errors.Join(addressErr, tokenErr, json.Unmarshal(text, &address)) != nil {
+		return nil
 	}
 	gateway := &Gateway{
 		PublicURL: address.PublicURL, Manifests: address.Manifests, Close: func() {},
@@ -92,7 +70,10 @@ func probe(ctx context.Context, entry string) (*Gateway, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	return gateway, gateway.Ask(ctx, http.MethodGet, "/admin/about", nil, new(ops.About))
+	if gateway.Ask(ctx, http.MethodGet, "/admin/about", nil, new(ops.About)) != nil {
+		return nil
+	}
+	return gateway
 }
 
 // NotRunning is the error of a command that needs more than a data folder's store.

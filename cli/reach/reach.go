@@ -34,28 +34,38 @@ type Gateway struct {
 func (g *Gateway) Ask(ctx context.Context, method, route string, body []byte, reply any) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, method, g.adminURL+route, bytes.NewReader(body))
+	answer, err := g.Open(ctx, method, route, bytes.NewReader(body))
 	if err != nil {
 		return err
+	}
+	defer answer.Close()
+	return json.NewDecoder(answer).Decode(reply)
+}
+
+// Open calls an admin route with no limit on its time, and returns the body of its answer.
+func (g *Gateway) Open(ctx context.Context, method, route string, body io.Reader) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, g.adminURL+route, body)
+	if err != nil {
+		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+g.token)
 	response, err := g.client.Do(request)
 	if stopped, ok := errors.AsType[notRunningError](err); ok {
-		return stopped
+		return nil, stopped
 	} else if err != nil {
-		return fmt.Errorf("ask %s: %w", g.name, err)
+		return nil, fmt.Errorf("ask %s: %w", g.name, err)
 	}
-	defer response.Body.Close()
 	if response.StatusCode == http.StatusOK {
-		return json.NewDecoder(response.Body).Decode(reply)
+		return response.Body, nil
 	}
 
+	defer response.Body.Close()
 	text, _ := io.ReadAll(io.LimitReader(response.Body, 1024))
 	cause := strings.TrimSpace(string(text))
 	if response.StatusCode == http.StatusBadRequest || response.StatusCode == http.StatusNotFound {
-		return errors.New(cause)
+		return nil, errors.New(cause)
 	}
-	return fmt.Errorf("%s answered %s: %s", g.name, response.Status, cause)
+	return nil, fmt.Errorf("%s answered %s: %s", g.name, response.Status, cause)
 }
 
 // Client sends a token only where it was told to: it follows no redirect.

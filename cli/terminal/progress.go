@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/term"
+
+	"github.com/grantway/grantway/runtime/visible"
 )
 
 // patience is how long a step may take before it is shown.
@@ -29,7 +31,7 @@ func spin(out io.Writer, step string) (done func()) {
 		for frame, pause := 0, patience; ; frame, pause = frame+1, patience/4 {
 			select {
 			case <-time.After(pause):
-				fmt.Fprintf(out, "%s%c %.60s (%ds)", clearLine, `|/-\`[frame%4], Printable(step), int(time.Since(started).Seconds()))
+				fmt.Fprintf(out, "%s%c %.60s (%ds)", clearLine, `|/-\`[frame%4], visible.Line(step), int(time.Since(started).Seconds()))
 			case <-stop:
 				if frame > 0 {
 					fmt.Fprint(out, clearLine)

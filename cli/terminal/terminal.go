@@ -10,39 +10,15 @@ import (
 	"strings"
 	"text/tabwriter"
 	"unicode"
-	"unicode/utf16"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/grantway/grantway/runtime/visible"
 )
-
-// Printable escapes what a terminal would act on or hide: control characters,
-// and those that reorder text. The escapes are also valid inside JSON.
-func Printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			out.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.Encode([]rune{r}) {
-			fmt.Fprintf(&out, `\u%04x`, unit)
-		}
-	}
-	return out.String()
-}
-
-// PrintableLines is Printable for a text whose line breaks and indents are meant.
-func PrintableLines(text string) string {
-	lines := strings.Split(strings.ReplaceAll(text, "\t", "  "), "\n")
-	for i, line := range lines {
-		lines[i] = Printable(line)
-	}
-	return strings.Join(lines, "\n")
-}
 
 // Say prints one line.
 func Say(out io.Writer, format string, args ...any) {
-	fmt.Fprintln(out, Printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(out, visible.Line(fmt.Sprintf(format, args...)))
 }
 
 // Table shows an empty cell as "-", so that columns can be cut with awk.
@@ -51,7 +27,7 @@ func Table(out io.Writer, rows [][]string) error {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = Printable(cmp.Or(cell, "-"))
+			cells[i] = visible.Line(cmp.Or(cell, "-"))
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
@@ -67,7 +43,7 @@ func JSON(out io.Writer, value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := io.WriteString(out, PrintableLines(text.String()))
+	_, err := io.WriteString(out, visible.Text(text.String()))
 	return err
 }
 
@@ -87,7 +63,7 @@ func YAML(out io.Writer, documents ...*yaml.Node) error {
 		return nil
 	}
 	closeErr := encoder.Close()
-	_, err := io.WriteString(out, PrintableLines(text.String()))
+	_, err := io.WriteString(out, visible.Text(text.String()))
 	return errors.Join(closeErr, err)
 }
 

@@ -107,7 +107,7 @@ func (q Question) explainReach(tool *Tool, err error) Explanation {
 	case q.Caller.Anonymous():
 		return Refused(ByAccess, code, "The tool is not public, so it takes a token.")
 	case covers(q.Caller.scopes, tool.Permission):
-		return Refused(ByAccess, code, "The tool's access is %s, and an agent that an owner made can use only what it is granted.", tool.Access)
+		return Refused(ByAccess, code, "The tool's access is %s, and this kind of caller can use only what it is granted.", tool.Access)
 	default:
 		return Refused(ByScope, code, "The token %q lacks the scope %q.", q.Caller.Token, tool.Permission)
 	}

@@ -24,6 +24,7 @@ type View struct {
 	Fingerprints func() Fingerprints
 
 	usable        []bool // by position among the snapshot's sorted tools
+	grantable     func() []string
 	severalOwners bool
 	from          time.Time
 }
@@ -48,8 +49,7 @@ func (s *Snapshot) View(caller *Caller, now time.Time) *View {
 	view.severalOwners = severalOwners(view.Grants)
 
 	usable := func(tool *Tool) bool {
-		granted := func(g *Grant) bool { return g.allows(tool, now) }
-		return caller.tokenAllows(tool) && (tool.Access != v1alpha1.AccessGrant || slices.ContainsFunc(view.Grants, granted))
+		return caller.tokenAllows(tool) && (tool.Access != v1alpha1.AccessGrant || caller.granted(tool, now))
 	}
 	for i, tool := range s.sorted {
 		if view.usable[i] = usable(tool); view.usable[i] {
@@ -60,7 +60,7 @@ func (s *Snapshot) View(caller *Caller, now time.Time) *View {
 		view.Items[kind] = slices.DeleteFunc(slices.Clone(items), func(item *Item) bool { return !usable(item.gate) })
 	}
 	view.Listed = s.shortList(view.Tools)
-	view.Fingerprints = sync.OnceValue(view.fingerprints)
+	view.Fingerprints, view.grantable = sync.OnceValue(view.fingerprints), sync.OnceValue(view.listGrantable)
 	caller.view.Store(view)
 	return view
 }
@@ -85,16 +85,21 @@ func (v *View) Style(legacy bool) tooldef.Style {
 	return tooldef.Style{Legacy: legacy, OfferGrant: v.severalOwners}
 }
 
-// Permissions returns what the caller can really use under one of its grants: the
+// Permissions returns what the caller can really use under one of the view's Grants: the
 // permissions of what exists that both the grant and the token's scopes hold.
 func (v *View) Permissions(grant *Grant) []string {
+	return matching(v.grantable(), grant.Spec.Permissions)
+}
+
+// listGrantable returns the permissions of all in the view that needs a grant, sorted.
+func (v *View) listGrantable() []string {
 	tools := slices.Clone(v.Tools)
 	for _, item := range slices.Concat(v.Items[:]...) {
 		tools = append(tools, item.gate)
 	}
 	var permissions []string
 	for _, tool := range tools {
-		if tool.Access == v1alpha1.AccessGrant && grant.allows(tool, v.from) {
+		if tool.Access == v1alpha1.AccessGrant {
 			permissions = append(permissions, tool.Permission)
 		}
 	}

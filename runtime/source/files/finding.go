@@ -73,7 +73,7 @@ func faultAt(place Place, format string, args ...any) Finding {
 
 // hints put into words the libraries' messages that users meet most. The key is how a message starts.
 var hints = map[string]string{
-	"found character that cannot start any token": "indent with spaces, not tabs, and quote a value that starts with @, % or `",
+	"found character that cannot start any token": "indent with spaces, not tabs, quote a value that starts with @, % or `, and remove any ``` line",
 	"mapping values are not allowed":              "check the indentation, and that a plain space follows each colon",
 	"should match '^[0-9]{4}-":                    "write a time as 2030-01-31T09:00:00Z",
 	"should match '^([0-9]{1,5}(h|m|s|ms))":       "write a duration as 90s, 10m or 24h",

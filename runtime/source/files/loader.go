@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -45,7 +44,7 @@ func (l *loader) read(ctx context.Context, found *layout) (changed bool) {
 	l.files = map[string]*file{}
 	l.loads++
 	for _, path := range found.files {
-		text, err := os.ReadFile(path)
+		text, err := readWhole(path)
 		if errors.Is(err, fs.ErrNotExist) && l.tenant != nil {
 			continue // removing a file removes all that it held
 		}

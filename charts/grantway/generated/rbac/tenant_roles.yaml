@@ -7,7 +7,7 @@ rules:
   - apiGroups: [grantway.dev]
     resources: [agents, mcpservers, modelprofiles, ratelimitpolicies, toolgrants]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
-  # `grantway audit` reads the admin token, finds the gateway's pod and forwards a port to it.
+  # To ask the gateway, `grantway` reads the admin token, finds the gateway's pod and forwards a port to it.
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [grantway-admin]
