@@ -16,8 +16,8 @@ type Tool struct {
 	parameters        jsontext.Value
 }
 
-// propertyName is what Anthropic takes at the top of a schema.
-var propertyName = regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`)
+// propertyName is what Anthropic takes at the top of a schema, up to 64 long.
+var propertyName = regexp.MustCompile(`^[a-zA-Z0-9_.-]+$`)
 
 // NewTool loosens what a provider would refuse in a schema, since one tool would
 // fail the whole request. Whoever runs the call must enforce the original.
@@ -30,7 +30,7 @@ func NewTool(name, description string, inputSchema jsontext.Value) Tool {
 		for _, property := range members.Object("properties") {
 			switch {
 			case seen[property.Key]:
-			case propertyName.MatchString(property.Key):
+			case len(property.Key) <= 64 && propertyName.MatchString(property.Key):
 				properties = append(properties, property)
 			default:
 				odd = append(odd, property)

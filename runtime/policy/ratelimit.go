@@ -153,13 +153,3 @@ func (c *compilation) compileRateLimits() {
 	}
 	slices.SortFunc(c.snapshot.rateLimits, func(a, b *rateLimit) int { return strings.Compare(a.name, b.name) })
 }
-
-func (s *Snapshot) rateLimitsFor(subjects []v1alpha1.Subject) []*rateLimit {
-	var limits []*rateLimit
-	for _, limit := range s.rateLimits {
-		if len(limit.subjects) == 0 || selects(limit.subjects, subjects) {
-			limits = append(limits, limit)
-		}
-	}
-	return limits
-}

@@ -5,7 +5,6 @@
 package a2a
 
 import (
-	"encoding/json"
 	"net/http"
 	"strings"
 
@@ -62,36 +61,27 @@ func (e Endpoint) Fail(x *frontend.Exchange, err error) {
 }
 
 func (e Endpoint) serveCard(x *frontend.Exchange) {
-	view, err := x.List()
-	var text []byte
-	if err == nil {
-		text, err = json.Marshal(card(&x.State.Settings, view, x.State.HasPublicTools()))
-	}
+	document, err := card(x)
 	if err != nil {
 		e.Fail(x, err)
 		return
 	}
-	x.Reply(http.StatusOK, func(dst []byte) []byte { return append(dst, text...) })
+	x.Reply(http.StatusOK, document.Append)
 }
 
 func (e Endpoint) serveRPC(x *frontend.Exchange) {
+	var result rawjson.Object
 	request, err := readRequest(x)
-	var send *message
 	if err == nil {
-		send, err = request.message(x)
-	}
-	if err != nil {
+		result, err = e.answer(x, request)
+	} else {
 		x.Refuse(policy.Target{}, fault.From(err).Code)
-		fail(x, request.id, err)
-		return
 	}
-
-	answer, err := e.answer(x, send)
 	if err != nil {
 		fail(x, request.id, err)
 		return
 	}
-	x.Reply(http.StatusOK, (&protocol.Message{ID: request.id, Result: answer}).Append)
+	x.Reply(http.StatusOK, (&protocol.Message{ID: request.id, Result: result}).Append)
 }
 
 // request is a JSON-RPC request.
@@ -129,14 +119,19 @@ func readRequest(x *frontend.Exchange) (r request, _ error) {
 	return r, nil
 }
 
-// message returns what a SendMessage holds. The gateway keeps no tasks, so there is no other method to serve.
-func (r *request) message(x *frontend.Exchange) (*message, error) {
+func (e Endpoint) answer(x *frontend.Exchange, r request) (rawjson.Object, error) {
 	// The specification takes no header to mean 0.3, whose methods have other names and so are refused below.
 	if version := x.Header("A2a-Version"); version != "" && version != string(sdk.Version) && !strings.HasPrefix(version, string(sdk.Version)+".") {
 		return nil, refuse(sdk.ErrVersionNotSupported, "This gateway speaks A2A %s only.", sdk.Version)
 	}
-	if r.method == "SendMessage" {
-		return readMessage(r.params.Object("message"))
+	switch r.method {
+	case "SendMessage":
+		return e.sendMessage(x, r.params)
+	case "GetExtendedAgentCard":
+		if x.Caller.Anonymous() {
+			return nil, policy.Unauthenticated()
+		}
+		return card(x)
 	}
 	if err := x.Admit(v1alpha1.OperationList); err != nil {
 		return nil, err
@@ -144,8 +139,8 @@ func (r *request) message(x *frontend.Exchange) (*message, error) {
 	switch r.method {
 	case "GetTask", "CancelTask":
 		return nil, refuse(sdk.ErrTaskNotFound, "This gateway keeps no tasks. SendMessage answers when the work is done.")
-	case "SendStreamingMessage", "SubscribeToTask", "ListTasks", "GetExtendedAgentCard":
-		return nil, refuse(sdk.ErrUnsupportedOperation, "This gateway serves only SendMessage. Its card already depends on the token that asks for it.")
+	case "SendStreamingMessage", "SubscribeToTask", "ListTasks":
+		return nil, refuse(sdk.ErrUnsupportedOperation, "This gateway keeps no tasks, and does not stream. Use SendMessage.")
 	case "CreateTaskPushNotificationConfig", "GetTaskPushNotificationConfig", "ListTaskPushNotificationConfigs", "DeleteTaskPushNotificationConfig":
 		return nil, refuse(sdk.ErrPushNotificationNotSupported, "This gateway sends no push notifications.")
 	default:

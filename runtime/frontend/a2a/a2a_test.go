@@ -1,6 +1,7 @@
 package a2a_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -44,8 +45,8 @@ func (g tenant) card(t *testing.T, agent string) *sdk.AgentCard {
 	return card
 }
 
-// send has the official client find the endpoint, and how to send its token, from the public card.
-func (g tenant) send(t *testing.T, parts ...*sdk.Part) (sdk.SendMessageResult, error) {
+// client is the official one, which finds the endpoint, and how to send atlas's token, in the public card.
+func (g tenant) client(t *testing.T) (context.Context, *a2aclient.Client) {
 	t.Helper()
 	credentials := a2aclient.NewInMemoryCredentialsStore()
 	credentials.Set("test", "bearer", a2aclient.AuthCredential(gt.Token("atlas")))
@@ -53,9 +54,15 @@ func (g tenant) send(t *testing.T, parts ...*sdk.Part) (sdk.SendMessageResult, e
 	if err != nil {
 		t.Fatal(err)
 	}
+	return a2aclient.AttachSessionID(t.Context(), "test"), client
+}
+
+func (g tenant) send(t *testing.T, parts ...*sdk.Part) (sdk.SendMessageResult, error) {
+	t.Helper()
+	ctx, client := g.client(t)
 	message := sdk.NewMessage(sdk.MessageRoleUser, parts...)
 	message.ContextID = "talk-1"
-	return client.SendMessage(a2aclient.AttachSessionID(t.Context(), "test"), &sdk.SendMessageRequest{Message: message})
+	return client.SendMessage(ctx, &sdk.SendMessageRequest{Message: message})
 }
 
 func (g tenant) records(t *testing.T) string {
@@ -84,6 +91,18 @@ func TestTheCardAndBothListsAgree(t *testing.T) {
 	}
 }
 
+func TestTheExtendedCardIsTheTokensOwn(t *testing.T) {
+	g := start(t, "")
+	ctx, client := g.client(t)
+	extended, err := client.GetExtendedAgentCard(ctx, &sdk.GetExtendedAgentCardRequest{})
+	if err != nil || fmt.Sprint(extended.Skills) != fmt.Sprint(g.card(t, "atlas").Skills) {
+		t.Errorf("got %+v, %v", extended, err)
+	}
+	if reply := g.As("").Do(t, http.MethodPost, "/a2a", `{"jsonrpc":"2.0","id":1,"method":"GetExtendedAgentCard"}`); reply.Status != http.StatusUnauthorized {
+		t.Errorf("without a token, got %s", reply)
+	}
+}
+
 func TestTheOfficialClientCallsATool(t *testing.T) {
 	g := start(t, "")
 	result, err := g.send(t, sdk.NewDataPart(map[string]any{"tool": "s_echo", "arguments": map[string]any{"word": "hello"}}))
@@ -103,7 +122,7 @@ func TestTheOfficialClientCallsATool(t *testing.T) {
 		return turn.IsCall() && turn.Result(`{"content":[{"type":"text","text":"A dot."},{"type":"image","mimeType":"image/png","data":"AQI="}]}`)
 	})
 	result, err = g.send(t, sdk.NewDataPart(map[string]any{"tool": "s_echo"}))
-	if message, ok := result.(*sdk.Message); !ok || fmt.Sprint(message.Parts[0].Text(), message.Parts[1].Raw(), message.Parts[1].MediaType) != "A dot.[1 2]image/png" {
+	if message, ok := result.(*sdk.Message); !ok || fmt.Sprintf("%s %x %s", message.Parts[0].Text(), message.Parts[1].Raw(), message.Parts[1].MediaType) != "A dot. 0102 image/png" {
 		t.Errorf("got %+v, %v", result, err)
 	}
 	if records := g.records(t); !strings.Contains(records, "a2a talk-1 s_echo ok") || !strings.Contains(records, "a2a talk-1 s_secret permission_denied") {

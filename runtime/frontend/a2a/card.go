@@ -5,8 +5,9 @@ import (
 
 	sdk "github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/runtime/frontend"
 	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/runtime/rawjson"
 )
 
 const (
@@ -15,12 +16,18 @@ const (
 )
 
 // card has a skill for each tool in the caller's tools/list, in that order.
-func card(settings *policy.Settings, view *policy.View, hasPublicTools bool) *sdk.AgentCard {
+func card(x *frontend.Exchange) (rawjson.Object, error) {
+	view, err := x.List()
+	if err != nil {
+		return nil, err
+	}
+	settings := &x.State.Settings
 	c := &sdk.AgentCard{
 		Name: settings.Tenant, Version: protocol.Version,
 		Description: `Each skill is a tool. To call one, send a data part {"tool": NAME, "arguments": {...}}. ` +
 			"The skills are those of this request's token, and " + settings.URL + "/agents.json has their schemas.",
 		SupportedInterfaces: []*sdk.AgentInterface{sdk.NewAgentInterface(settings.URL+Path, sdk.TransportProtocolJSONRPC)},
+		Capabilities:        sdk.AgentCapabilities{ExtendedAgentCard: true},
 		DefaultInputModes:   []string{jsonMode},
 		DefaultOutputModes:  []string{jsonMode, textMode},
 		SecuritySchemes: sdk.NamedSecuritySchemes{
@@ -30,7 +37,7 @@ func card(settings *policy.Settings, view *policy.View, hasPublicTools bool) *sd
 		SecurityRequirements: sdk.SecurityRequirementsOptions{{"bearer": {}}, {"apiKey": {}}},
 		Skills:               []sdk.AgentSkill{},
 	}
-	if hasPublicTools {
+	if x.State.HasPublicTools() {
 		c.SecurityRequirements = append(c.SecurityRequirements, sdk.SecurityRequirements{})
 	}
 	if settings.AgentRun != nil {
@@ -47,5 +54,5 @@ func card(settings *policy.Settings, view *policy.View, hasPublicTools bool) *sd
 		}
 		c.Skills = append(c.Skills, skill)
 	}
-	return c
+	return encode(c)
 }

@@ -62,8 +62,12 @@ func readMessage(members rawjson.Object) (*message, error) {
 	return m, nil
 }
 
-// answer returns SendMessage's result.
-func (e Endpoint) answer(x *frontend.Exchange, m *message) (rawjson.Object, error) {
+func (e Endpoint) sendMessage(x *frontend.Exchange, params rawjson.Object) (rawjson.Object, error) {
+	m, err := readMessage(params.Object("message"))
+	if err != nil {
+		x.Refuse(policy.Target{}, fault.From(err).Code)
+		return nil, err
+	}
 	if m.tool == "" {
 		return e.startRun(x, m.task)
 	}
@@ -76,7 +80,7 @@ func (e Endpoint) answer(x *frontend.Exchange, m *message) (rawjson.Object, erro
 	if result.IsError() {
 		return nil, fault.New(fault.ToolFailed, "%s", cmp.Or(result.Message(), string(result.Get("structuredContent")), "The tool failed."))
 	}
-	return encode(reply(x, partsOf(result)...))
+	return encode(sdk.StreamResponse{Event: reply(x, partsOf(result)...)})
 }
 
 func (m *message) readArguments(*policy.Tool) (rawjson.Arguments, error) {
@@ -99,18 +103,20 @@ func (e Endpoint) startRun(x *frontend.Exchange, task run.Task) (rawjson.Object,
 	}
 	answer := reply(x, sdk.NewTextPart(outcome.Text), sdk.NewDataPart(rawjson.Marshal(outcome)))
 	if outcome.StoppedBy == run.Final {
-		return encode(answer)
+		return encode(sdk.StreamResponse{Event: answer})
 	}
 	answer.TaskID = sdk.TaskID(x.ID)
-	return encode(&sdk.Task{ID: answer.TaskID, ContextID: answer.ContextID, Status: sdk.TaskStatus{State: sdk.TaskStateFailed, Message: answer}})
+	failed := &sdk.Task{ID: answer.TaskID, ContextID: answer.ContextID, Status: sdk.TaskStatus{State: sdk.TaskStateFailed, Message: answer}}
+	return encode(sdk.StreamResponse{Event: failed})
 }
 
 func reply(x *frontend.Exchange, parts ...*sdk.Part) *sdk.Message {
 	return &sdk.Message{ID: x.ID, ContextID: cmp.Or(x.Conversation, x.ID), Role: sdk.MessageRoleAgent, Parts: parts}
 }
 
-func encode(event sdk.Event) (rawjson.Object, error) {
-	text, err := json.Marshal(sdk.StreamResponse{Event: event})
+// encode writes one of the SDK's types.
+func encode(value any) (rawjson.Object, error) {
+	text, err := json.Marshal(value)
 	if err != nil {
 		return nil, err
 	}
