@@ -5,6 +5,9 @@ import (
 	"errors"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/grantway/grantway/runtime/backend"
 	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/policy"
@@ -19,6 +22,11 @@ func (r *Request) CallModel(ctx context.Context, profile string, ask func(contex
 	a := &attempt{tool: &policy.Tool{Server: policy.BuiltinServer, Timeout: modelTimeout}}
 	a.Name = "model:" + profile
 	err := r.runModel(ctx, a, profile, ask)
+	if ctx, traced := r.beginTrace(ctx, a); traced {
+		_, span := r.pipeline.Metrics.Tracer.Start(ctx, "chat", trace.WithSpanKind(trace.SpanKindClient), trace.WithTimestamp(r.now), trace.WithAttributes(
+			attribute.String("gen_ai.operation.name", "chat"), attribute.String("grantway.profile", profile), attribute.String("grantway.request_id", r.ID)))
+		endSpan(span, &backend.Result{}, err)
+	}
 	if err != nil {
 		r.logFailure(a.Name, fault.From(err))
 	}
