@@ -83,8 +83,8 @@ func trafficKeepsItsTotalsAsItAges(t *testing.T, at Location) {
 	var calls, credits int
 	for _, row := range traffic {
 		calls, credits = calls+int(row.Calls), credits+int(row.Credits)
-		if ms := row.Speed.Milliseconds(); row.Outcome == audit.OutcomeOK && (ms < 40/1.19 || ms > 40*1.19) {
-			t.Fatalf("40 ms is given as %v", ms)
+		if from, to := row.Speed.Milliseconds(0), row.Speed.Milliseconds(1); row.Outcome == audit.OutcomeOK && (from > 40 || to < 40) {
+			t.Fatalf("40 ms is given as %v to %v", from, to)
 		}
 	}
 	if calls != 5*len(records) || credits != len(records) || len(traffic) > 2*(7+8*24+24) {

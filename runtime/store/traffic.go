@@ -30,8 +30,8 @@ const fastestMS = 0.125
 
 func speedOf(ms float64) Speed { return Speed(2 * math.Log2(max(ms, fastestMS)/fastestMS)) }
 
-// Milliseconds is the middle of the range, and so within 19% of any duration in it.
-func (s Speed) Milliseconds() float64 { return fastestMS * math.Exp2((float64(s)+0.5)/2) }
+// Milliseconds returns a duration in the range: its shortest for 0, and its longest for 1.
+func (s Speed) Milliseconds(part float64) float64 { return fastestMS * math.Exp2((float64(s)+part)/2) }
 
 // Traffic sums the tenant's calls of one period and outcome, and for those that succeeded of one speed.
 type Traffic struct {

@@ -19,7 +19,7 @@ func escape(text, kept string) string {
 	var out strings.Builder
 	out.Grow(len(text))
 	for _, r := range text {
-		if ' ' <= r && r <= '~' || strings.ContainsRune(kept, r) || unicode.IsGraphic(r) {
+		if ' ' <= r && r <= '~' || strings.ContainsRune(kept, r) || shows(r) {
 			out.WriteRune(r)
 			continue
 		}
@@ -28,4 +28,12 @@ func escape(text, kept string) string {
 		}
 	}
 	return out.String()
+}
+
+// emojiStyle follows many an emoji.
+const emojiStyle = '\ufe0f'
+
+// shows is false for selectors and fillers too, which count as graphic, and can carry a hidden text.
+func shows(r rune) bool {
+	return r == emojiStyle || unicode.IsGraphic(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }

@@ -130,6 +130,7 @@ func (b *browser) inspect(name string) {
 			b.t.Errorf("%s is %d pixels wide on a screen of %d", name, width, d.width)
 		}
 		if *screenshots != "" {
+			b.do(chromedp.Evaluate[chromedp.Void](`scrollTo(0, 0)`))
 			if err := os.WriteFile(filepath.Join(*screenshots, name+"-"+d.name+".png"), result(b, chromedp.FullScreenshot(100)), 0o600); err != nil {
 				b.t.Fatal(err)
 			}

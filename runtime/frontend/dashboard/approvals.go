@@ -25,6 +25,8 @@ type approvalCard struct {
 	store.Approval
 	// Text is all of the arguments, or "" if they are too long for the list. Nobody approves what they were not shown.
 	Text string
+	// Lapsed is set if the grant that the call came under has ended.
+	Lapsed bool
 }
 
 // showApprovals shows them all, or the one in the path.
@@ -47,7 +49,8 @@ func (v *visit) showApprovals() error {
 		if err != nil {
 			return fault.StoreDown(err)
 		}
-		card := approvalCard{Approval: approval}
+		grant := v.State.Grant(approval.Grant)
+		card := approvalCard{Approval: approval, Lapsed: grant == nil || !current(grant)}
 		// Formatting also undoes escapes, which could disguise a word. Numbers stay as they are.
 		if text := jsontext.Value(arguments); len(text) <= maxListedArguments {
 			_ = text.Format(jsontext.WithIndent("  ")) // what can't be formatted stays as it was sent

@@ -110,6 +110,7 @@ func (v *visit) exportAudit() error {
 			return nil
 		}
 		if records, next, err = v.records(filter, next); err != nil {
+			v.Log.Error(fault.From(err).Cause, "An export broke off", "request_id", v.ID)
 			panic(http.ErrAbortHandler) // a file that ended here would pass for the whole log
 		}
 	}

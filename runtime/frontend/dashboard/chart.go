@@ -99,6 +99,6 @@ func newChart(title string, labels []string, all []series, highest float64, form
 
 // roundUp returns a round number whose half is whole.
 func roundUp(value float64) float64 {
-	unit := math.Pow10(int(math.Log10(max(value, 1))))
+	unit := math.Pow10(int(math.Log10(max(value/4, 1))))
 	return 2 * unit * max(1, math.Ceil(value/unit/2))
 }

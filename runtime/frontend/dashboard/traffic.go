@@ -62,11 +62,13 @@ func (t *tally) add(row store.Traffic) {
 
 // Within returns the milliseconds within which some per cent of the calls that succeeded did, or 0 for no calls.
 func (t tally) Within(percent int64) float64 {
-	var seen int64
+	left := float64(t.OK*percent) / 100
 	for _, speed := range slices.Sorted(maps.Keys(t.speeds)) {
-		if seen += t.speeds[speed]; seen*100 >= t.OK*percent {
-			return speed.Milliseconds()
+		calls := float64(t.speeds[speed])
+		if calls >= left {
+			return speed.Milliseconds(left / calls)
 		}
+		left -= calls
 	}
 	return 0
 }
