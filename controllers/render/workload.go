@@ -38,6 +38,8 @@ var (
 		corev1.ResourceCPU:    resource.MustParse("50m"),
 		corev1.ResourceMemory: resource.MustParse("64Mi"),
 	}}
+	// Kubernetes' client otherwise takes 45 s to notice a connection that has gone silent, while revocations wait.
+	quickHealthCheck = []corev1.EnvVar{{Name: "HTTP2_READ_IDLE_TIMEOUT_SECONDS", Value: "5"}, {Name: "HTTP2_PING_TIMEOUT_SECONDS", Value: "10"}}
 )
 
 // Namespace has no owner, so that it outlives the Tenant.
@@ -210,7 +212,7 @@ func (s *Settings) gatewayContainer(tenant *v1alpha1.Tenant) (corev1.Container, 
 		ImagePullPolicy: s.ImagePullPolicy,
 		Command:         []string{"/grantway-gateway"},
 		Args:            args,
-		Env:             s.tracingEnv(),
+		Env:             append(s.tracingEnv(), quickHealthCheck...),
 		Ports: []corev1.ContainerPort{
 			{Name: "http", ContainerPort: publicPort, Protocol: corev1.ProtocolTCP},
 			{Name: "ops", ContainerPort: OpsPort, Protocol: corev1.ProtocolTCP},

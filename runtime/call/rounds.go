@@ -25,9 +25,9 @@ type round struct {
 	State string `json:"state"`
 }
 
-// roundBindings tie a round to its caller and to the very call that began it.
+// roundBindings tie a round to its caller, its credentials and the very call that began it.
 func (r *Request) roundBindings(a *attempt) []string {
-	return []string{"round", r.Caller.Name, r.Caller.UID, a.Decision.Key, a.fingerprint()}
+	return []string{"round", r.Caller.Name, r.Caller.UID, a.Decision.Key, a.fingerprint(), a.credentials.ID}
 }
 
 // resume opens the client's requestState, and reports whether

@@ -20,6 +20,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
+	"github.com/grantway/grantway/runtime/protocol"
 	"github.com/grantway/grantway/runtime/telemetry"
 )
 
@@ -135,6 +136,19 @@ func TestATraceRunsFromTheClientToTheUpstream(t *testing.T) {
 	equal(t, "the collector's header", collector.header.Get("X-Key"), "a b=")
 	if !strings.Contains(collector.resource, "grantway.tenant=acme service.name=edge") {
 		t.Errorf("the resource is %s", collector.resource)
+	}
+}
+
+func TestTheParentInMetaWinsOverTheHeader(t *testing.T) {
+	collector := receive(t)
+	g, _ := startGateway(t, "")
+	for _, revision := range protocol.Revisions {
+		g.As("atlas").Speaking(revision).With("Traceparent", unsampled).RPC(t, "tools/call", `"name":"s_run","_meta":{"traceparent":"`+sampled+`"}`).Expect(t, "ok")
+	}
+	spans := collector.after(g)
+	equal(t, "spans", len(spans), 2*len(protocol.Revisions))
+	for _, span := range spans {
+		equal(t, "trace", hex.EncodeToString(span.TraceId), clientTrace)
 	}
 }
 

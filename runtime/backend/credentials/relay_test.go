@@ -119,3 +119,13 @@ func TestAnAnswerGoesOutWithItsCallsCredentialsFromAnyReplica(t *testing.T) {
 		})
 	}
 }
+
+func TestARoundGoesOnOnlyUnderTheCredentialsThatBeganIt(t *testing.T) {
+	g := gatewaytest.Start(t, newLibrary(t, "modern").manifests("owners-secret")+ownGrant("second", "")+gatewaytest.Secret("second", "second-secret"))
+	round := func(grant, more string) gatewaytest.Reply {
+		return under(g, grant).Speaking(protocol.Rev20260728).RPC(t, "tools/call", `"name":"s_ask","_meta":{"`+protocol.MetaCapabilities+`":{"elicitation":{}}}`+more)
+	}
+	answer := `,"inputResponses":{"sure":{"action":"accept","content":{}}},"requestState":` + round("own", "").Expect(t, "ok", "input_required").Raw("result", "requestState")
+	round("second", answer).Expect(t, "invalid_request_state")
+	round("own", answer).Expect(t, "ok")
+}

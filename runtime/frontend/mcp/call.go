@@ -20,7 +20,7 @@ func (e *Endpoint) call(q *query, r *reply) error {
 		defer done()
 	}
 
-	c := call.Call{Target: q.target, GrantID: q.GrantID(), Client: e.client(q), Arguments: q.readArguments}
+	c := call.Call{Target: q.target, GrantID: q.GrantID(), Client: e.client(q), Arguments: q.readArguments, Traceparent: q.meta.Text("traceparent")}
 	if q.method == protocol.MethodCallTool {
 		c.Key = q.Key()
 	}
