@@ -50,7 +50,7 @@ func newFixture(t *testing.T, server *apiserver.Server) *fixture {
 	clusterWide := metav1.ObjectMeta{Name: f.name}
 	f.tenant = &v1alpha1.Tenant{ObjectMeta: clusterWide}
 	f.role = &rbacv1.Role{ObjectMeta: f.meta("gateway"), Rules: []rbacv1.PolicyRule{
-		{Verbs: read, APIGroups: group, Resources: []string{"mcpservers", "agents", "toolgrants", "ratelimitpolicies"}},
+		{Verbs: read, APIGroups: group, Resources: []string{"mcpservers", "agents", "toolgrants", "ratelimitpolicies", "modelprofiles"}},
 		{Verbs: read, APIGroups: []string{""}, Resources: []string{"configmaps", "services"}},
 		{Verbs: read, APIGroups: []string{""}, Resources: []string{"secrets"}, ResourceNames: []string{"none"}},
 	}}
