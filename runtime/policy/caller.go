@@ -61,8 +61,7 @@ type Caller struct {
 	disabled   bool
 	since      time.Time  // when a user's token was issued
 	needsGrant bool       // its scopes open no tool whose access is Token
-	grants     [][]*Grant // one list for each subject that it is, shared with other callers
-	holdings   []*holding // the same, indexed
+	holdings   []*holding // one for each subject that it is, shared with other callers
 	rateLimits []*rateLimit
 	cap        *Cap
 
@@ -84,7 +83,7 @@ func (s *Snapshot) newCaller(name string, groups []string) *Caller {
 	caller := &Caller{Name: name, Groups: groups, rateLimits: s.limitsOn(subjects...)}
 	for _, subject := range subjects {
 		if held := s.holdings[subject]; held != nil {
-			caller.grants, caller.holdings = append(caller.grants, held.grants), append(caller.holdings, held)
+			caller.holdings = append(caller.holdings, held)
 		}
 	}
 	return caller
