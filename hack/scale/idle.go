@@ -8,7 +8,7 @@ import (
 )
 
 // idleTime is how long a gateway is left alone after its one call.
-const idleTime = 1500 * time.Millisecond
+const idleTime = 3 * time.Second
 
 func measureIdle(ctx context.Context, b *bench) error {
 	if err := b.leaveIdle(ctx, "grantway serve", func() (*gateway, error) { return b.serve(ctx, b.smallTenant()) }); err != nil {
@@ -35,9 +35,9 @@ func (b *bench) leaveIdle(ctx context.Context, program string, start func() (*ga
 			return err
 		}
 		callErr := g.awaitCall(ctx, "load")
-		time.Sleep(idleTime / 3)
+		time.Sleep(idleTime * 3 / 4)
 		before, beforeErr := g.CPU()
-		time.Sleep(idleTime)
+		time.Sleep(idleTime / 4)
 		after, afterErr := g.CPU()
 		private, err := g.MiB("RssAnon")
 		g.Stop()
@@ -48,7 +48,7 @@ func (b *bench) leaveIdle(ctx context.Context, program string, start func() (*ga
 	}
 	b.judgeTime(program+": ready in", median(starts), 500*time.Millisecond)
 	b.judgeSize(program+": private memory after one call", median(sizes), 20, "MiB")
-	b.note(program+": CPU while idle", millicores(median(busy), idleTime))
+	b.note(program+": CPU while idle", millicores(median(busy), idleTime/4))
 	return nil
 }
 

@@ -46,6 +46,10 @@ func measureOperator(ctx context.Context, b *bench) error {
 		return err
 	}
 
+	seeded, err := c.writes(ctx)
+	if err != nil {
+		return err
+	}
 	began := time.Now()
 	operator, err := c.startOperator()
 	if err != nil {
@@ -62,7 +66,7 @@ func measureOperator(ctx context.Context, b *bench) error {
 		return err
 	}
 	b.judgeTime(fmt.Sprintf("%d tenants and %d grants are all Ready in", tenants, tenants*grantsPerTenant), converged.Sub(began), 3*time.Minute)
-	b.note("the operator's own CPU time for that", rounded(busy))
+	b.note("the operator's CPU time for that, and writes by it and the nodes", fmt.Sprintf("%s, %d", rounded(busy), before-seeded))
 	if err := c.watchQuiet(ctx, "converged", operator, before, busy); err != nil {
 		return err
 	}
@@ -88,7 +92,7 @@ func (c *cluster) watchQuiet(ctx context.Context, when string, operator *rig.Pro
 	if err := errors.Join(writesErr, busyErr, privateErr, err); err != nil {
 		return fmt.Errorf("%w\n%.4000s", err, operator.Output())
 	}
-	c.judge(fmt.Sprintf("%s: writes in the next %s, but for its lease", when, quietTime), strconv.Itoa(writes-writesBefore), "none", writes == writesBefore)
+	c.judge(fmt.Sprintf("%s: writes in the next %s, but for leader election", when, quietTime), strconv.Itoa(writes-writesBefore), "none", writes == writesBefore)
 	c.judgeSize(when+": peak resident memory", peak, 300, "MiB")
 	c.note(when+": CPU in that time, and private memory at its end", fmt.Sprintf("%s, %.0f MiB", millicores(busy-busyBefore, quietTime), private))
 	return nil
@@ -168,7 +172,7 @@ func (c *cluster) allReady(ctx context.Context, resource string) (bool, error) {
 	return err == nil && !slices.ContainsFunc(list.Items, func(i item) bool { return !isReady(i.Status) }), err
 }
 
-var writeCounter = regexp.MustCompile(`(?m)^apiserver_request_total\{.*,resource="(\w+)",.*,verb="(?:APPLY|POST|PUT|PATCH|DELETE\w*)",.*\} (\S+)$`)
+var writeCounter = regexp.MustCompile(`(?m)^apiserver_request_total\{.*,group="(.*?)",resource="(\w+)",.*,verb="(?:APPLY|POST|PUT|PATCH|DELETE\w*)",.*\} (\S+)$`)
 
 // writes is the API server's own count of requests to change anything but a lease, whether or not they did.
 func (c *cluster) writes(ctx context.Context) (total int, err error) {
@@ -177,11 +181,12 @@ func (c *cluster) writes(ctx context.Context) (total int, err error) {
 		return 0, err
 	}
 	for _, match := range writeCounter.FindAllStringSubmatch(string(text), -1) {
-		count, err := strconv.ParseFloat(match[2], 64)
+		count, err := strconv.ParseFloat(match[3], 64)
 		if err != nil {
 			return 0, err
 		}
-		if match[1] != "leases" {
+		// Leader election records a core Event. The operator's own are in events.k8s.io.
+		if group, resource := match[1], match[2]; resource != "leases" && (resource != "events" || group != "") {
 			total += int(count)
 		}
 	}
