@@ -20,6 +20,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
+	"github.com/grantway/grantway/runtime/model/modeltest"
 	"github.com/grantway/grantway/runtime/protocol"
 	"github.com/grantway/grantway/runtime/telemetry"
 )
@@ -150,6 +151,21 @@ func TestTheParentInMetaWinsOverTheHeader(t *testing.T) {
 	for _, span := range spans {
 		equal(t, "trace", hex.EncodeToString(span.TraceId), clientTrace)
 	}
+}
+
+func TestAnAgentRunIsOneTrace(t *testing.T) {
+	collector, model := receive(t), modeltest.New(t)
+	g := gatewaytest.Start(t, gatewaytest.Atlas+gatewaytest.Tenant("agentRun: {profile: main}")+model.Profile("main", modeltest.Providers[0], "")+
+		gatewaytest.Remote("s", gatewaytest.NewUpstream(t, "run").URL, ""))
+	model.Say(modeltest.Calls(modeltest.Call{Name: "s_run", Arguments: "{}"}), modeltest.Text("private"))
+	g.As("atlas").With("Traceparent", sampled).Do(t, http.MethodPost, "/api/v1/agent/run", `{"message":"private"}`)
+	var names []string
+	for _, span := range collector.after(g) {
+		equal(t, span.Name+"'s trace", hex.EncodeToString(span.TraceId), clientTrace)
+		names = append(names, span.Name)
+	}
+	equal(t, "spans", strings.Join(names, ", "), "chat, tools/call run, tools/call s_run, chat")
+	equal(t, "a message was exported", strings.Contains(string(collector.bytes), "private"), false)
 }
 
 func TestSpansSayHowACallEndedAndHoldNothingOfTheCallers(t *testing.T) {
