@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -20,9 +19,8 @@ import (
 
 func kubectl(t *testing.T, args ...string) {
 	t.Helper()
-	if output, err := exec.Command("kubectl", append([]string{"--kubeconfig", *kubeconfig}, args...)...).CombinedOutput(); err != nil {
-		t.Fatalf("kubectl %s: %v: %s", strings.Join(args, " "), err, output)
-	}
+	_, err := run(*kubeconfig, "kubectl", args...)
+	must(t, err)
 }
 
 // samplesRun follows docs/samples.md.

@@ -22,7 +22,10 @@ const (
 )
 
 // sqliteEngine has one connection that writes, and a few that can't.
-type sqliteEngine struct{ writer, reader *sqlitePool }
+type sqliteEngine struct {
+	writer, reader *sqlitePool
+	dir            string
+}
 
 func openSQLite(name, dataDir string) (*sqliteEngine, error) {
 	dir := filepath.Join(dataDir, "sql")
@@ -36,6 +39,7 @@ func openSQLite(name, dataDir string) (*sqliteEngine, error) {
 	return &sqliteEngine{
 		writer: openSQLitePool(store.SQLiteURI(file, writerOptions), 1),
 		reader: openSQLitePool(store.SQLiteURI(file, readerOptions), readConnections),
+		dir:    dir,
 	}, nil
 }
 
@@ -105,6 +109,9 @@ func (e *sqliteEngine) run(ctx context.Context, tool preparedTool, from bindings
 	pool := e.writer
 	if tool.readOnly {
 		pool = e.reader
+	} else if room, err := store.Room(e.dir); err == nil && room == 0 {
+		// What is left is the store's, which needs it to revoke and to start.
+		return nil, notRun(errors.New("the data folder's volume is full"))
 	}
 	conn, err := pool.conn(ctx)
 	if err != nil {
