@@ -36,6 +36,7 @@ type Edge struct {
 
 	lastUntrustedForward atomic.Int64
 	memory               memory
+	brake                brake
 }
 
 func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -47,7 +48,7 @@ func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		inQuery, err = takeQueryTokens(r, settings, target == e.MCP)
 	}
 
-	x := &Exchange{Request: e.Pipeline.Begin(tokenOf(r.Header, inQuery), e.clientAddress(r)), HTTP: r, Writer: w, memory: &e.memory}
+	x := &Exchange{Request: e.Pipeline.Begin(tokenOf(r.Header, inQuery), e.clientAddress(r)), HTTP: r, Writer: w, memory: &e.memory, brake: &e.brake}
 	defer x.release()
 	w.Header()["X-Request-Id"] = []string{x.ID}
 	x.Via, x.Traceparent = target.Name(), x.Header("Traceparent")

@@ -19,9 +19,10 @@ const (
 	// MaxRequestBytes is the largest request body.
 	MaxRequestBytes = 8 << 20
 
-	// A reply too large for the socket's buffer must be read within this time.
-	writeTimeout = time.Minute
-	smallReply   = 16 << 10
+	// A reply too large for the socket's buffer must be read within this time, and sooner when memory is short.
+	writeTimeout   = time.Minute
+	hurriedTimeout = 3 * time.Second
+	smallReply     = 16 << 10
 )
 
 // Header values that every reply shares.
@@ -37,7 +38,8 @@ type Exchange struct {
 	HTTP   *http.Request
 	Writer http.ResponseWriter
 
-	body *rawjson.Buffer
+	body  *rawjson.Buffer
+	brake *brake
 	// held is its part of the memory for large requests, which counts as holder's.
 	memory *memory
 	holder string
@@ -68,6 +70,9 @@ func (x *Exchange) Body(limit int) ([]byte, error) {
 		if errors.Is(err, rawjson.ErrTooLong) && limit > smallRequest {
 			err = x.readLarge(limit)
 		}
+		if size := decodedSize(x.body.Bytes); err == nil && (size > freeMemory || x.held > 0) {
+			err = x.hold(size)
+		}
 	}
 	switch {
 	case err == nil:
@@ -90,14 +95,14 @@ func (x *Exchange) readLarge(limit int) error {
 	if err := x.hold(announced); err != nil {
 		return err
 	}
-	if err := x.body.Fill(x.HTTP.Body, limit); err != nil {
-		return err
-	}
-	return x.hold(decodedSize(x.body.Bytes))
+	return x.body.Fill(x.HTTP.Body, limit)
 }
 
 // Reply sends the JSON that write appends.
 func (x *Exchange) Reply(status int, write func([]byte) []byte) {
+	if status == http.StatusTooManyRequests && x.Caller != nil {
+		x.brake.wait(x.HTTP.Context(), x.Caller.Name)
+	}
 	reply := rawjson.NewBuffer()
 	defer reply.Release()
 	reply.Bytes = write(reply.Bytes)
@@ -106,7 +111,11 @@ func (x *Exchange) Reply(status int, write func([]byte) []byte) {
 	header["Content-Type"], header["Cache-Control"], header["X-Content-Type-Options"] = jsonType, noStore, noSniff
 	header["Content-Length"] = []string{strconv.Itoa(len(reply.Bytes))}
 	if len(reply.Bytes) > smallReply {
-		_ = http.NewResponseController(x.Writer).SetWriteDeadline(time.Now().Add(writeTimeout))
+		timeout := writeTimeout
+		if size := copies * len(reply.Bytes); size > freeMemory && x.hold(x.held+size) != nil {
+			timeout = hurriedTimeout // the call has run, so it is too late to refuse it
+		}
+		_ = http.NewResponseController(x.Writer).SetWriteDeadline(time.Now().Add(timeout))
 	}
 	x.Writer.WriteHeader(status)
 	_, _ = x.Writer.Write(reply.Bytes) // a client that has left needs no answer

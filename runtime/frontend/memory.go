@@ -7,13 +7,16 @@ import (
 	"github.com/grantway/grantway/runtime/fault"
 )
 
-// Large requests share a budget of memory for as long as they run, and no caller gets over half of it.
+// Large requests and replies share a budget of memory for as long as they run, and no caller gets over half of it.
 // One of any size within the limit fits in a caller's half.
 const (
 	smallRequest = 128 << 10
+	freeMemory   = 512 << 10
 	memoryBudget = 512 << 20
 	callerShare  = memoryBudget / 2
 
+	// A text is held as it came, as its strings, and as it goes out.
+	copies = 3
 	// What checks need beside the text: a slot for each value, and a map for each object.
 	bytesPerValue  = 48
 	bytesPerObject = 350
@@ -21,7 +24,6 @@ const (
 
 // decodedSize is a cheap upper estimate of the memory that a JSON text takes while it is a call.
 func decodedSize(text []byte) int {
-	const copies = 3 // as it came, as its strings, and as it goes out
 	count := func(mark string) int { return bytes.Count(text, []byte(mark)) }
 	return copies*len(text) + bytesPerValue*(count(",")+count("[")) + bytesPerObject*count("{")
 }

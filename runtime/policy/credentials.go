@@ -43,12 +43,15 @@ type OAuth struct {
 	Withheld []string
 }
 
+// anyServer is no server's name.
+const anyServer = "*"
+
 // CredentialsFor returns the owner's own credentials for a server, or nil. The grant may be nil.
 func (g *Grant) CredentialsFor(server string) *Credentials {
 	if g == nil {
 		return nil
 	}
-	return g.credentials[server]
+	return cmp.Or(g.credentials[server], g.credentials[anyServer])
 }
 
 // takes reports which kinds of credential a server can be given.
@@ -98,7 +101,9 @@ func (c *compilation) resolveCredentials(specs []v1alpha1.Credentials, status *S
 		if at := slices.IndexFunc(c.Servers, func(server *v1alpha1.McpServer) bool { return server.Name == string(spec.Server) }); at >= 0 {
 			own.fit(&c.Servers[at].Spec, status, field)
 		} else {
-			status.warn(field+".server", "there is no McpServer %q, so no call uses these credentials", spec.Server)
+			// It may be a misspelling of any server, which must not then be called with its own.
+			status.fault(ReasonInvalid, field+".server", "there is no McpServer %q, so the grant's calls fail unless it has credentials for their server", spec.Server)
+			resolved[anyServer] = &Credentials{Missing: true}
 		}
 		if len(spec.Headers)+len(spec.Env) == 0 {
 			status.fault(ReasonSecretUnavailable, field, "the owner's credentials for %q can't be used any more; make a new grant", spec.Server)

@@ -16,13 +16,14 @@ func (call Call) takeKey() any {
 	if !call.Tool.Definition.Declares(tooldef.RequestArgument) {
 		return call.Arguments.Take(tooldef.RequestArgument)
 	}
-	if call.Tool.takesKeys() {
+	if call.Tool.TakesKeys() {
 		return call.Arguments.Values[tooldef.RequestArgument]
 	}
 	return nil
 }
 
-func (t *Tool) takesKeys() bool {
+// TakesKeys reports whether the tool offers the request_id argument.
+func (t *Tool) TakesKeys() bool {
 	return t.Idempotency == v1alpha1.IdempotencyOptional || t.Idempotency == v1alpha1.IdempotencyRequired
 }
 

@@ -50,7 +50,7 @@ func (t *Tool) Describe(style tooldef.Style) rawjson.Object {
 	style.OfferGrant = style.OfferGrant && t.Access == v1alpha1.AccessGrant
 	return t.Definition.Render(tooldef.Listing{
 		Name: t.Name, Description: t.description, InterfaceURI: t.interfaceURI,
-		OfferKey: t.takesKeys(), RequireKey: t.Idempotency == v1alpha1.IdempotencyRequired,
+		OfferKey: t.TakesKeys(), RequireKey: t.Idempotency == v1alpha1.IdempotencyRequired,
 	}, style)
 }
 
@@ -58,9 +58,6 @@ func (t *Tool) Describe(style tooldef.Style) rawjson.Object {
 func (t *Tool) Description() string {
 	return cmp.Or(t.description, t.Definition.Render(tooldef.Listing{}, tooldef.Style{}).Text("description"))
 }
-
-// TakesKeys reports whether the tool offers the request_id argument.
-func (t *Tool) TakesKeys() bool { return t.takesKeys() }
 
 // KeylessSchema is the input schema for a caller that sends its keys apart from the arguments.
 func (t *Tool) KeylessSchema(style tooldef.Style) jsontext.Value {

@@ -122,6 +122,9 @@ func TestAMissingCredentialUsesUpNothingAndBorrowsNothing(t *testing.T) {
 
 	g.Apply(t, manifests+gatewaytest.Secret("own", "owners-secret"))
 	g.As("atlas").Post(t, "s_run", `{"request_id":"key-0001"}`).Expect(t, "ok")
+
+	g.Apply(t, manifests+gatewaytest.Grant("typo", "atlas", `"*"`, "credentials: [{server: ss, headers: [{name: X-Key, value: own}]}]"))
+	under(g, "typo").Post(t, "s_run", "").Expect(t, "upstream_unavailable", "owner's credentials")
 }
 
 func TestAFailureDoesNotRepeatACredential(t *testing.T) {
