@@ -33,8 +33,6 @@ type block struct {
 	marks                   []byte
 }
 
-func (b *block) fields() []any { return []any{&b.firstID, &b.oldest, &b.newest, &b.marks} }
-
 func (b *block) row() []any { return []any{b.firstID, b.oldest, b.newest, b.marks} }
 
 func (b *block) nextID() int64 { return b.firstID + int64(len(b.marks)/markSize) }
@@ -60,7 +58,7 @@ func hashOf(text string) uint16 {
 // mark gives records their ids, and returns the first with the blocks that are to be saved.
 func (t *tx) mark(records []audit.Record) (firstID int64, blocks [][]any) {
 	b := block{firstID: 1, oldest: math.MaxInt64}
-	t.get(`SELECT `+markColumns+` FROM audit_marks ORDER BY first_id DESC LIMIT 1`, nil, b.fields()...)
+	t.get(`SELECT `+markColumns+` FROM audit_marks ORDER BY first_id DESC LIMIT 1`, nil, &b.firstID, &b.oldest, &b.newest, &b.marks)
 	firstID = b.nextID()
 	for i := range records {
 		if len(b.marks) == blockSize*markSize {
@@ -91,8 +89,9 @@ func (s *Store) candidates(ctx context.Context, filter audit.Filter, from int64)
 	}
 	return func(yield func([]int64, error) bool) {
 		for last := cmp.Or(from, math.MaxInt64); ; {
-			blocks, err := collect(ctx, s.reader, (*block).fields,
-				`SELECT `+markColumns+` FROM audit_marks WHERE first_id <= $1 AND newest >= $2 AND oldest <= $3 ORDER BY first_id DESC LIMIT $4`,
+			// With the times in its WHERE, PostgreSQL might sort the whole table for each few blocks.
+			blocks, err := collect(ctx, s.reader, func(b *block) []any { return []any{&b.firstID, &b.marks} },
+				`SELECT first_id, CASE WHEN newest >= $2 AND oldest <= $3 THEN marks END FROM audit_marks WHERE first_id <= $1 ORDER BY first_id DESC LIMIT $4`,
 				last, filter.Since.UnixMicro(), until, blocksAtOnce)
 			var ids []int64
 			for _, b := range blocks {
