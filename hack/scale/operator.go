@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
 	"github.com/grantway/grantway/api/v1alpha1"
@@ -46,7 +44,7 @@ func measureOperator(ctx context.Context, b *bench) error {
 		return err
 	}
 
-	seeded, err := c.writes(ctx)
+	seeded, err := c.usage(ctx)
 	if err != nil {
 		return err
 	}
@@ -61,18 +59,19 @@ func measureOperator(ctx context.Context, b *bench) error {
 		return fmt.Errorf("%w\n%.4000s", err, operator.Output())
 	}
 	busy, busyErr := operator.CPU()
-	before, err := c.writes(ctx)
+	before, err := c.usage(ctx)
 	if err := errors.Join(busyErr, err); err != nil {
 		return err
 	}
 	b.judgeTime(fmt.Sprintf("%d tenants and %d grants are all Ready in", tenants, tenants*grantsPerTenant), converged.Sub(began), 3*time.Minute)
-	b.note("the operator's CPU time for that, and writes by it and the nodes", fmt.Sprintf("%s, %d", rounded(busy), before-seeded))
+	b.note("CPU time for that, of the operator and of the API server", rounded(busy)+", "+rounded(before.cpu-seeded.cpu))
+	b.note("writes for that, three for each pod among them", strconv.Itoa(before.writes-seeded.writes))
 	if err := c.watchQuiet(ctx, "converged", operator, before, busy); err != nil {
 		return err
 	}
 
 	operator.Stop()
-	if before, err = c.writes(ctx); err != nil {
+	if before, err = c.usage(ctx); err != nil {
 		return err
 	}
 	restarted, err := c.startOperator()
@@ -83,16 +82,16 @@ func measureOperator(ctx context.Context, b *bench) error {
 	return c.watchQuiet(ctx, "restarted", restarted, before, 0)
 }
 
-func (c *cluster) watchQuiet(ctx context.Context, when string, operator *rig.Process, writesBefore int, busyBefore time.Duration) error {
+func (c *cluster) watchQuiet(ctx context.Context, when string, operator *rig.Process, before usage, busyBefore time.Duration) error {
 	time.Sleep(quietTime)
-	writes, writesErr := c.writes(ctx)
+	after, usageErr := c.usage(ctx)
 	busy, busyErr := operator.CPU()
 	private, privateErr := operator.MiB("RssAnon")
 	peak, err := operator.MiB("VmHWM")
-	if err := errors.Join(writesErr, busyErr, privateErr, err); err != nil {
+	if err := errors.Join(usageErr, busyErr, privateErr, err); err != nil {
 		return fmt.Errorf("%w\n%.4000s", err, operator.Output())
 	}
-	c.judge(fmt.Sprintf("%s: writes in the next %s, but for leader election", when, quietTime), strconv.Itoa(writes-writesBefore), "none", writes == writesBefore)
+	c.judge(fmt.Sprintf("%s: writes in the next %s, but for leader election", when, quietTime), strconv.Itoa(after.writes-before.writes), "none", after.writes == before.writes)
 	c.judgeSize(when+": peak resident memory", peak, 300, "MiB")
 	c.note(when+": CPU in that time, and private memory at its end", fmt.Sprintf("%s, %.0f MiB", millicores(busy-busyBefore, quietTime), private))
 	return nil
@@ -170,36 +169,4 @@ func (c *cluster) allReady(ctx context.Context, resource string) (bool, error) {
 		err = json.Unmarshal(text, &list)
 	}
 	return err == nil && !slices.ContainsFunc(list.Items, func(i item) bool { return !isReady(i.Status) }), err
-}
-
-var writeCounter = regexp.MustCompile(`(?m)^apiserver_request_total\{.*,group="(.*?)",resource="(\w+)",.*,verb="(?:APPLY|POST|PUT|PATCH|DELETE\w*)",.*\} (\S+)$`)
-
-// writes is the API server's own count of requests to change anything but a lease, whether or not they did.
-func (c *cluster) writes(ctx context.Context) (total int, err error) {
-	text, err := c.get(ctx, "/metrics")
-	if err != nil {
-		return 0, err
-	}
-	for _, match := range writeCounter.FindAllStringSubmatch(string(text), -1) {
-		count, err := strconv.ParseFloat(match[3], 64)
-		if err != nil {
-			return 0, err
-		}
-		// Leader election records a core Event. The operator's own are in events.k8s.io.
-		if group, resource := match[1], match[2]; resource != "leases" && (resource != "events" || group != "") {
-			total += int(count)
-		}
-	}
-	if total == 0 {
-		return 0, errors.New("the API server's metrics show no write at all")
-	}
-	return total, nil
-}
-
-func (c *cluster) get(ctx context.Context, path string) ([]byte, error) {
-	raw, err := discovery.NewDiscoveryClientForConfig(c.env.Config)
-	if err != nil {
-		return nil, err
-	}
-	return raw.RESTClient().Get().AbsPath(path).DoRaw(ctx)
 }
