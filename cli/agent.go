@@ -49,7 +49,7 @@ func newAgentDisableCommand() *cobra.Command {
 again, until spec.disabled and spec.disabledAt are removed. A registered agent is disabled for good.`,
 		Example: `  grantway agent disable atlas -n acme
   grantway agent disable registered:crawler-k3m9x2pq7d --data grantway-data`,
-		Args:              takes(1, 1),
+		Args:              takes(1),
 		ValidArgsFunction: inTurn(target.agentNames()),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch subject, _ := policy.SubjectOf(callerName(args[0])); subject.Kind {

@@ -37,7 +37,7 @@ func newDecisionCommand(verb, short, outcome string) *cobra.Command {
 		Use:               verb + " ID",
 		Short:             short,
 		Example:           "  grantway approvals " + verb + " k3m9x2pq7d4a -n acme",
-		Args:              takes(1, 1),
+		Args:              takes(1),
 		ValidArgsFunction: inTurn(report.approvalIDs()),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return showChange(cmd, &report, "/admin/approvals/"+url.PathEscape(args[0])+"/"+verb, func(a store.Approval) string {

@@ -37,7 +37,7 @@ The call is decided, limited, charged and recorded like any other. An admin's ri
 
   # With no cluster access at all, at most once, for one owner
   grantway call billing_refund --args - --key refund-1042 --grant support-refunds --url https://acme.mcp.example.com < refund.json`,
-		Args:              takes(1, 1),
+		Args:              takes(1),
 		ValidArgsFunction: inTurn(o.tenant.toolNames()),
 		RunE:              o.run,
 	}

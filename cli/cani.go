@@ -28,7 +28,7 @@ of the agent's tokens is.`,
 		Example: `  grantway can-i links_shorten --as atlas -n acme
   grantway can-i billing_refund --as atlas --args '{"amount": 250}' --data grantway-data
   grantway can-i wiki_search --as user:corp/1234 --group engineering --scope 'wiki:*' -n acme`,
-		Args:              takes(1, 1),
+		Args:              takes(1),
 		ValidArgsFunction: inTurn(report.toolNames()),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if who.Caller == "" {

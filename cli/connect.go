@@ -38,7 +38,7 @@ func newConnectCommand() *cobra.Command {
 
   # For people who sign in at the tenant's issuer
   grantway connect vscode --oauth --url https://acme.mcp.example.com`,
-		Args:              takes(1, 1),
+		Args:              takes(1),
 		ValidArgsFunction: inTurn(oneOf(names...)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(letters(name), letters(args[0])) })

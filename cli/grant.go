@@ -44,7 +44,7 @@ func newGrantCreateCommand() *cobra.Command {
 
   # For GitOps
   grantway grant create atlas-reads --to atlas --permission 'links:*' -n acme --dry-run -o yaml`,
-		Args:              takes(1, -1),
+		Args:              takes(anyNumber),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              o.run,
 	}
@@ -142,7 +142,7 @@ manifest is applied again, until spec.revoked and spec.revokedAt are removed.`,
 		Example: `  grantway grant revoke atlas-reads -n acme
   grantway grant revoke g_k3m9x2pq7d --data grantway-data
   grantway grant revoke atlas-reads -n acme --dry-run -o yaml > atlas-reads.yaml`,
-		Args:              takes(1, 1),
+		Args:              takes(1),
 		ValidArgsFunction: inTurn(target.grantNames()),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			name := args[0]

@@ -36,7 +36,7 @@ The exit status is 1 if a server had to be left out.`,
 
   # The servers for Git, and their Secrets apart
   grantway import ~/.codex/config.toml --secrets secrets.yaml > servers.yaml`,
-		Args: takes(1, 1),
+		Args: takes(1),
 		RunE: o.run,
 	}
 	flags := cmd.Flags()

@@ -35,7 +35,7 @@ From then on, a tool that is new or whose definition has changed is withheld unt
   # After a change: read it, then pin just what was read
   grantway pin wiki --show -n acme
   grantway pin wiki search@sha256:9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08 -n acme`,
-		Args:              takes(1, -1),
+		Args:              takes(anyNumber),
 		ValidArgsFunction: inTurn(target.serverNames()),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if target.path != "" && target.dataDir == "" && target.namespace == "" {

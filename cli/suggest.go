@@ -32,7 +32,7 @@ It has only this agent and the permissions that were used, and keeps the origina
 end, condition, approval, credits and credentials. Nothing is changed.`,
 		Example: `  grantway grant suggest atlas --since 30d -n acme > atlas-narrow.yaml
   kubectl apply -f atlas-narrow.yaml && grantway grant revoke atlas-everything -n acme`,
-		Args:              takes(1, 1),
+		Args:              takes(1),
 		ValidArgsFunction: inTurn(tenant.agentNames()),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var suggestions []ops.Suggestion

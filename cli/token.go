@@ -44,7 +44,7 @@ The token is shown once, alone on standard output, and is kept nowhere.`,
 
   # For GitOps: the manifest goes to standard output, and the token to standard error
   grantway token create atlas --scope 'links:*' -n acme --dry-run -o yaml > atlas.yaml`,
-		Args:              takes(1, -1),
+		Args:              takes(anyNumber),
 		ValidArgsFunction: inTurn(target.agentNames()),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(scopes) == 0 {
@@ -135,7 +135,7 @@ func newTokenRevokeCommand() *cobra.Command {
 They stay refused even if a manifest that still lists them is applied again.`,
 		Example: `  grantway token revoke atlas laptop -n acme
   grantway token revoke atlas laptop ci --data grantway-data`,
-		Args:              takes(1, -1),
+		Args:              takes(anyNumber),
 		ValidArgsFunction: inTurn(target.agentNames(), target.tokenNames()),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			agent, names := strings.TrimPrefix(args[0], policy.AgentPrefix), slices.Concat(args[1:], names)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -75,8 +76,10 @@ func permissions(words []string) (list []v1alpha1.Permission) {
 	return list
 }
 
-// takes checks a command's arguments by number, and names them when they are wrong. most is -1 for any number.
-func takes(least, most int) cobra.PositionalArgs {
+const anyNumber = math.MaxInt
+
+// takes checks that a command has from one to most arguments, and shows its usage if not.
+func takes(most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		problem := ""
 		for _, arg := range args {
@@ -84,9 +87,9 @@ func takes(least, most int) cobra.PositionalArgs {
 				problem = "an argument is empty"
 			}
 		}
-		if len(args) < least {
+		if len(args) == 0 {
 			problem = "an argument is missing"
-		} else if most >= 0 && len(args) > most {
+		} else if len(args) > most {
 			problem = fmt.Sprintf("%q is one argument too many", args[most])
 		}
 		if problem == "" {

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -27,7 +28,7 @@ func (s *suite) adminRunsEveryCommand(t *testing.T) {
 			printed, err := grantway(args...)
 			match := regexp.MustCompile(pattern).FindStringSubmatch(fmt.Sprint(printed, "\n", err))
 			if match == nil {
-				return fmt.Errorf("grantway %s has no match for %s: %s%v", args[0], pattern, printed, err)
+				return errors.Join(fmt.Errorf("grantway %s has no match for %s: %s", args[0], pattern, printed), err)
 			}
 			found = match[len(match)-1]
 			return nil

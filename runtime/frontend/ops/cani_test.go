@@ -30,13 +30,14 @@ func someTenant(t *rapid.T, agent string) string {
 		pick("pins", "", "", "", "", "", "", "", "pins: {},"), pick("access", "Grant", "Grant", "Token", "Public", "Hidden"), pick("cost", "0", "1"))
 	manifests += gatewaytest.Agent(agent, pick("scopes", `"*"`, `"*"`, `"s:*"`, `"s:a"`, `"s:b"`), "groups: [bots], "+pick("agent", "", "", "", "", "credits: {limit: 3}", "disabled: true"))
 	manifests += gatewaytest.Manifest("RateLimitPolicy", agent, "per: %s, limits: [{count: %s, window: 1h}]", pick("per", "Caller", "Grant", "Owner"), pick("count", "1", "2", "100"))
-	for i := range rapid.IntRange(1, 4).Draw(t, "grants") {
-		manifests += gatewaytest.Manifest("ToolGrant", fmt.Sprint(agent, "-", i), "owner: %s, subjects: [{kind: %s}], permissions: [%s], %s",
+	grants := make([]string, rapid.IntRange(1, 4).Draw(t, "grants"))
+	for i := range grants {
+		grants[i] = gatewaytest.Manifest("ToolGrant", fmt.Sprint(agent, "-", i), "owner: %s, subjects: [{kind: %s}], permissions: [%s], %s",
 			pick("owner", "x", "x", "x", "z"), pick("subject", "Agent, name: "+agent, "Group, name: bots"), pick("permissions", `"*"`, `"s:*"`, `"s:a"`, `"s:b"`),
 			pick("terms", "", "", "approval: {}", "credits: {limit: 2}", `condition: "args.n < 2"`, `condition: "has(args.n)"`, `condition: "tool == 's_a' && args.n > 0"`,
 				`condition: "("`, "revoked: true", `expiresAt: "2020-01-01T00:00:00Z"`))
 	}
-	return manifests
+	return manifests + strings.Join(grants, "")
 }
 
 func TestCanIAgreesWithTheCallThatFollows(t *testing.T) {
