@@ -66,6 +66,7 @@ func newRootCommand() *cobra.Command {
 	section("Set up", newDemoCommand(), newServeCommand(), newValidateCommand(), newImportCommand(), newConnectCommand())
 	section("Give and take access", newTokenCommand(), newGrantCommand(), newAgentCommand(), newApprovalsCommand(), newPinCommand())
 	section("Look and try", newStatusCommand(), newToolsCommand(), newCanICommand(), newCallCommand(), newAuditCommand(), newUsageCommand(), newDashboardCommand())
+	section("Keep safe", newBackupCommand(), newRestoreCommand())
 	root.AddCommand(newVersionCommand())
 	return root
 }

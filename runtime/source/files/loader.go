@@ -72,14 +72,15 @@ func (l *loader) parse(ctx context.Context, previous *file, path string, text []
 		text = []byte(next.findings[0].String())
 	}
 	next.digest = sha256.Sum256(text)
+	var earlier []*manifest
 	if previous != nil {
 		if previous.digest == next.digest {
 			return previous
 		}
-		next.lastGood = previous.lastGood
+		next.lastGood, earlier = previous.lastGood, previous.manifests
 	}
 	if readErr == nil {
-		next.manifests, next.findings = readManifests(ctx, path, text)
+		next.manifests, next.findings = readManifests(ctx, path, text, earlier)
 	}
 	for _, m := range next.manifests {
 		l.stamp(m, now)

@@ -12,12 +12,11 @@ import (
 func Locate(paths []string, ref policy.Ref) (holders []string) {
 	for _, path := range find(paths).files {
 		text, _ := os.ReadFile(path) // a file that can't be read defines nothing
-		documents, _ := readDocuments(path, text)
-		for _, document := range documents {
+		readDocuments(path, text, func(document document) {
 			if raw := (unstructured.Unstructured{Object: document.fields}); raw.GetKind() == ref.Kind && raw.GetName() == ref.Name {
 				holders = append(holders, path)
 			}
-		}
+		})
 	}
 	return holders
 }

@@ -2,6 +2,7 @@ package files
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/backend/sqltools"
@@ -22,6 +24,7 @@ type manifest struct {
 	Place
 	ref    policy.Ref
 	object metav1.Object
+	digest [sha256.Size]byte // of its document
 }
 
 var newObject = map[string]func() metav1.Object{
@@ -43,32 +46,41 @@ var otherCoreKinds = []string{
 
 // CheckText returns what is wrong with one file's text, whatever other files hold.
 func CheckText(ctx context.Context, file string, text []byte) Findings {
-	_, findings := readManifests(ctx, file, text)
+	_, findings := readManifests(ctx, file, text, nil)
 	return findings
 }
 
 // readManifests returns those of a file's resources that pass their schema, and what is wrong with the file.
-func readManifests(ctx context.Context, file string, text []byte) (manifests []*manifest, findings Findings) {
-	documents, findings := readDocuments(file, text)
-	if len(documents) == 0 && len(findings) == 0 {
-		return nil, Findings{{Severity: Warning, Place: Place{File: file}, Message: "holds no resources"}}
+// One that is among the earlier ones is not checked again, since that is most of the work, and a revocation waits for it.
+func readManifests(ctx context.Context, file string, text []byte, earlier []*manifest) (manifests []*manifest, findings Findings) {
+	passed := make(map[[sha256.Size]byte]runtime.Object, len(earlier))
+	for _, m := range earlier {
+		passed[m.digest] = m.object.(runtime.Object)
 	}
-	for _, document := range documents {
+	unreadable := readDocuments(file, text, func(document document) {
 		raw := unstructured.Unstructured{Object: document.fields}
-		m := &manifest{Place: document.Place, ref: policy.Ref{Kind: raw.GetKind(), Name: raw.GetName()}}
+		m := &manifest{Place: document.Place, ref: policy.Ref{Kind: raw.GetKind(), Name: raw.GetName()}, digest: document.digest}
 		if isForeign(raw.GetAPIVersion(), raw.GetKind()) {
 			findings = append(findings, m.findings(Note, policy.Finding{Message: "ignored: the gateway does not read this kind"})...)
-			continue
+			return
 		}
 
-		object, faults := decode(ctx, raw)
-		if m.object = object; object != nil {
+		var faults []policy.Finding
+		if same := passed[m.digest]; same != nil {
+			m.object = same.DeepCopyObject().(metav1.Object) // the original is in use, and this one is to be stamped
+		} else {
+			m.object, faults = decode(ctx, raw)
+		}
+		if m.object != nil {
 			manifests = append(manifests, m)
 		}
-		if server, ok := object.(*v1alpha1.McpServer); ok && server.Spec.SQL != nil {
+		if server, ok := m.object.(*v1alpha1.McpServer); ok && server.Spec.SQL != nil {
 			faults = sqltools.Check(ctx, server.Spec.SQL)
 		}
 		findings = append(findings, m.findings(Fault, faults...)...)
+	})
+	if findings = append(unreadable, findings...); len(manifests) == 0 && len(findings) == 0 {
+		return nil, Findings{{Severity: Warning, Place: Place{File: file}, Message: "holds no resources"}}
 	}
 	return manifests, findings
 }

@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,28 +19,30 @@ import (
 type document struct {
 	Place
 	fields map[string]any
+	digest [sha256.Size]byte // of the fields
 }
 
 // readDocuments splits YAML or JSON into manifests, and opens each `kind: List`.
 // The parser itself reads UTF-8 and UTF-16, with any line ending.
-func readDocuments(file string, text []byte) (documents []document, faults Findings) {
+// Each is handed over as it is read, since a large file's would not fit in memory together.
+func readDocuments(file string, text []byte, each func(document)) (faults Findings) {
 	decoder := yaml.NewDecoder(bytes.NewReader(joinSurrogates(text)))
 	for {
 		var root yaml.Node
 		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
-			return documents, faults
+			return faults
 		} else if err != nil {
-			return documents, append(faults, yamlFaults(Place{File: file}, err)...)
+			return append(faults, yamlFaults(Place{File: file}, err)...)
 		}
 		readAsKubectl(&root)
 		for _, node := range ManifestNodes(&root) {
 			place := Place{file, node.Line}
 			if node.Kind != yaml.MappingNode {
 				faults = append(faults, faultAt(place, "not a manifest: expected a mapping with apiVersion, kind and metadata"))
-			} else if fields, err := jsonFields(node); err != nil {
+			} else if read, err := jsonDocument(place, node); err != nil {
 				faults = append(faults, yamlFaults(place, err)...)
 			} else {
-				documents = append(documents, document{place, fields})
+				each(read)
 			}
 		}
 	}
@@ -79,19 +82,19 @@ func ManifestNodes(root *yaml.Node) []*yaml.Node {
 	return root.Content
 }
 
-func jsonFields(node *yaml.Node) (map[string]any, error) {
+func jsonDocument(place Place, node *yaml.Node) (document, error) {
 	var value any
 	if err := node.Decode(&value); err != nil {
-		return nil, err
+		return document{}, err
 	}
 	// The round trip leaves only the types that the API server's libraries expect.
 	text, err := json.Marshal(value)
 	if err != nil {
-		return nil, errors.New("a key or value has no form in JSON; put it in quotes")
+		return document{}, errors.New("a key or value has no form in JSON; put it in quotes")
 	}
-	var fields map[string]any
-	err = kubejson.Unmarshal(text, &fields)
-	return fields, err
+	read := document{Place: place, digest: sha256.Sum256(text)}
+	err = kubejson.Unmarshal(text, &read.fields)
+	return read, err
 }
 
 // yaml11Booleans are words that kubectl, which reads YAML 1.1, takes for booleans.
