@@ -38,18 +38,14 @@ func rewrite(t *testing.T, from, to, pattern, replacement string) {
 func smokeTest(t *testing.T, flag, source string) {
 	s := &suite{cluster: connectToCluster(t)}
 	s.expectNoInstallation(t)
-	kubectl := func(args ...string) {
-		_, err := run(*kubeconfig, "kubectl", args...)
-		must(t, err)
-	}
 	t.Cleanup(func() {
 		if t.Failed() {
 			s.logPods(t, "grantway-system")
 		}
-		kubectl("delete", "--ignore-not-found", flag, source)
+		kubectl(t, "delete", "--ignore-not-found", flag, source)
 	})
-	kubectl("apply", "--server-side", flag, source)
-	kubectl("wait", "--for=condition=Available", "--timeout=2m", "--namespace=grantway-system", "deployment/"+operatorApp)
+	kubectl(t, "apply", "--server-side", flag, source)
+	kubectl(t, "wait", "--for=condition=Available", "--timeout=2m", "--namespace=grantway-system", "deployment/"+operatorApp)
 
 	s.acme = s.startTenant(t, acme, `url: "http://`+acme+"."+domain+`", route: {ingress: {className: "`+*ingressClass+`"}}`)
 	t.Run("the SDK lists and calls a pod's tools", s.listsAndCalls)
