@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
@@ -93,9 +94,7 @@ func (v visitor) send(method, path, body string) page {
 	v.t.Helper()
 	request, err := http.NewRequestWithContext(v.t.Context(), method, v.url+path, strings.NewReader(body))
 	must(v.t, err)
-	for name, values := range v.header {
-		request.Header[name] = values
-	}
+	maps.Copy(request.Header, v.header)
 	response, err := v.client.Do(request)
 	must(v.t, err)
 	defer response.Body.Close()
