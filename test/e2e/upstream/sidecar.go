@@ -19,16 +19,16 @@ const maxBallast = 128 << 20
 // addSidecarTools lets a test fill the volume of the gateway beside it, and have the kubelet restart that gateway.
 func addSidecarTools(server *mcp.Server, volume string) {
 	mcp.AddTool(server, &mcp.Tool{Name: "fill", Description: "Fills the volume but for a number of bytes."},
-		func(_ context.Context, _ *mcp.CallToolRequest, args arguments) (*mcp.CallToolResult, receipt, error) {
+		func(_ context.Context, _ *mcp.CallToolRequest, args arguments) (*mcp.CallToolResult, struct{}, error) {
 			free, _ := strconv.Atoi(args.Text)
-			return nil, receipt{}, fill(filepath.Join(volume, "ballast"), int64(free))
+			return nil, struct{}{}, fill(filepath.Join(volume, "ballast"), int64(free))
 		})
 
 	var failProbe atomic.Bool
 	mcp.AddTool(server, &mcp.Tool{Name: "restart", Description: "Fails the next probe of /alive."},
-		func(context.Context, *mcp.CallToolRequest, arguments) (*mcp.CallToolResult, receipt, error) {
+		func(context.Context, *mcp.CallToolRequest, arguments) (*mcp.CallToolResult, struct{}, error) {
 			failProbe.Store(true)
-			return nil, receipt{}, nil
+			return nil, struct{}{}, nil
 		})
 	http.HandleFunc("GET /alive", func(w http.ResponseWriter, _ *http.Request) {
 		if failProbe.Swap(false) {
