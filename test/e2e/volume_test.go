@@ -22,7 +22,12 @@ import (
 	"github.com/grantway/grantway/runtime/policy"
 )
 
-const openRegistration = `registration: {scopes: ["*"], groups: [guests], terms: Be kind.}`
+const (
+	openRegistration = `registration: {scopes: ["*"], groups: [guests], terms: Be kind.}`
+	notesServer      = `{kind: McpServer, metadata: {name: notes}, spec: {sql: {migrations: ["CREATE TABLE notes (text TEXT)"], tools: [
+		{name: add, description: Adds a note., statement: "INSERT INTO notes VALUES ('kept')"},
+		{name: count, description: Counts them., readOnly: true, statement: "SELECT count(*) AS notes FROM notes"}]}}}`
+)
 
 // addAtlas gives a tenant an agent that may call everything, and the same for those that register.
 func (s *suite) addAtlas(t *testing.T, atlas agent) {
@@ -80,8 +85,9 @@ func (s *suite) volumeFills(t *testing.T) {
 	s.addTenant(t, tenant, `storage: {className: e2e-none}, egress: {allow: [127.0.0.1]}, `+openRegistration)
 	pod, atlas := s.runOnSmallVolume(t, tenant), agent{tenant, rand.Text()}
 	s.addAtlas(t, atlas)
-	s.apply(t, tenant, `{kind: McpServer, metadata: {name: s}, spec: {remote: {url: "http://127.0.0.1:8081/mcp"}, toolRules: [{match: stats, cost: 1}]}}`)
+	s.apply(t, tenant, notesServer, `{kind: McpServer, metadata: {name: s}, spec: {remote: {url: "http://127.0.0.1:8081/mcp"}, toolRules: [{match: stats, cost: 1}]}}`)
 	atlas.awaitCall(t, "s_echo")
+	atlas.awaitCall(t, "notes_add")
 	leaveFree := func(bytes int) { atlas.mustCall(t, "s_fill", map[string]any{"text": fmt.Sprint(bytes)}) }
 	guest, id := register(t, tenant)
 
@@ -102,6 +108,8 @@ func (s *suite) volumeFills(t *testing.T) {
 	if ran := atlas.mustCall(t, "s_echo", nil).Calls["stats"]; ran != charged {
 		t.Errorf("the upstream ran %d calls, and %d were admitted", ran, charged)
 	}
+	atlas.mustBeRefused(t, "upstream_unavailable", "notes_add", nil)
+	atlas.mustCall(t, "notes_count", nil)
 
 	t.Run("records go to the log", func(t *testing.T) {
 		eventually(t, func() error {
@@ -133,6 +141,7 @@ func (s *suite) volumeFills(t *testing.T) {
 
 	leaveFree(64 << 20)
 	atlas.awaitCall(t, "s_stats")
+	atlas.mustCall(t, "notes_add", nil)
 }
 
 func (s *suite) deletedNamespaceIsRestored(t *testing.T) {
@@ -141,22 +150,20 @@ func (s *suite) deletedNamespaceIsRestored(t *testing.T) {
 	fill := func() {
 		s.awaitReason(t, v1alpha1.KindTenant, "", tenant, "Ready")
 		s.addAtlas(t, atlas)
-		s.apply(t, tenant, `{kind: McpServer, metadata: {name: s}, spec: {sql: {migrations: ["CREATE TABLE notes (text TEXT)"], tools: [
-			{name: add, description: Adds a note., statement: "INSERT INTO notes VALUES ('kept')"},
-			{name: count, description: Counts them., readOnly: true, statement: "SELECT count(*) AS notes FROM notes"}]}}}`)
-		atlas.awaitCall(t, "s_count")
+		s.apply(t, tenant, notesServer)
+		atlas.awaitCall(t, "notes_count")
 	}
 	expectNotes := func(want int) {
 		t.Helper()
 		var counted struct{ Rows []struct{ Notes int } }
-		must(t, atlas.post(t.Context(), "tools/s_count", "{}", &counted))
+		must(t, atlas.post(t.Context(), "tools/notes_count", "{}", &counted))
 		if got := counted.Rows[0].Notes; got != want {
 			t.Fatalf("there are %d notes, want %d", got, want)
 		}
 	}
 	s.addTenant(t, tenant, openRegistration)
 	fill()
-	atlas.mustCall(t, "s_add", nil)
+	atlas.mustCall(t, "notes_add", nil)
 	guest, _ := register(t, tenant)
 	admin := s.kubeconfigFor(t, tenant, "grantway-tenant-admin")
 	_, err := run(admin, "grantway", "backup", file, "-n", tenant)
@@ -170,14 +177,14 @@ func (s *suite) deletedNamespaceIsRestored(t *testing.T) {
 	s.awaitPod(t, tenant, gatewayApp, lost)
 	fill()
 	expectNotes(0)
-	guest.mustBeRefused(t, "invalid_token", "s_count", nil)
+	guest.mustBeRefused(t, "invalid_token", "notes_count", nil)
 
 	admin = s.kubeconfigFor(t, tenant, "grantway-tenant-admin")
 	_, err = run(admin, "grantway", "restore", file, "-n", tenant, "--replace", "--access", "keep")
 	must(t, err)
 	expectNotes(1)
-	guest.awaitCall(t, "s_count")
-	awaitAudit(t, admin, tenant, "s_add", "ok")
+	guest.awaitCall(t, "notes_count")
+	awaitAudit(t, admin, tenant, "notes_add", "ok")
 	if files, _ := os.ReadDir(filepath.Dir(file)); len(files) != 2 {
 		t.Errorf("want the backup and what it replaced, got %v", files)
 	}
