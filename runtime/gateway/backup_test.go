@@ -1,0 +1,42 @@
+package gateway_test
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/grantway/grantway/runtime/gateway"
+	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
+)
+
+func TestRestoredCredentialsWorkOnlyUnderTheirKey(t *testing.T) {
+	lost := startOwners(t)
+	token := created(t, issue(t, lost.user(t, "one", "grantway:owner", "staff"),
+		`"new_agent":"helper","permissions":["s:read"],"credentials":[{"server":"s","header":"Authorization","value":"Bearer typed"}]`), "agent_token")
+	archive := lost.Admin(t, http.MethodGet, "/admin/backup").Body
+
+	restoreAndCall := func(keyFile string) (*gatewaytest.Gateway, gatewaytest.Reply) {
+		g := start(t, lost.manifests(`"s:read"`), func(options *gateway.Options) { options.KeyFile = keyFile })
+		ops := gatewaytest.Client{URL: g.OpsURL}
+		equal(t, "a backup without the admin token", ops.Get(t, "/admin/backup").Status, http.StatusUnauthorized)
+		equal(t, "a restore without it", ops.Do(t, http.MethodPost, "/admin/restore", archive).Status, http.StatusUnauthorized)
+		adminToken, _ := os.ReadFile(g.Options.AdminTokenFile)
+		restored := ops.With("Authorization", "Bearer "+string(adminToken)).Do(t, http.MethodPost, "/admin/restore?access=keep", archive)
+		equal(t, restored.String(), restored.Status, http.StatusOK)
+
+		var reply gatewaytest.Reply
+		gatewaytest.Eventually(t, "the agent is known", func() bool {
+			reply = bearing(g, token).Post(t, "s_read", "{}")
+			return reply.Outcome() != "invalid_token"
+		})
+		return g, reply
+	}
+	_, reply := restoreAndCall(filepath.Join(lost.Options.DataDir, "credentials.key"))
+	reply.Expect(t, "ok")
+
+	g, reply := restoreAndCall("")
+	reply.Expect(t, "upstream_unavailable")
+	gatewaytest.Eventually(t, "the log names the cause", func() bool { return strings.Contains(g.Output.String(), "stored under another key") })
+}
