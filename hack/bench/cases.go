@@ -88,7 +88,7 @@ func workloads() (all [][]benchCase) {
 	query.tool = "db_echo"
 	add(query, viaLegacy)
 	operation := call("OpenAPI call", text(100), 0)
-	operation.tool = "api_echo"
+	operation.tool, operation.arguments = "api_echo", `{"body":`+text(100)+`}`
 	add(operation, viaLegacy)
 	add(call("100 B call by token", text(100), 1.1), viaLegacy, viaJWT)
 

@@ -2,7 +2,7 @@ package rig
 
 import (
 	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -93,7 +93,7 @@ func (l Load) Run(length time.Duration) (Measurement, error) {
 		})
 	}
 	workers.Wait()
-	if err := errors.Join(failures...); err != nil {
+	if err := cmp.Or(failures...); err != nil {
 		return Measurement{}, err
 	}
 	return Summarize(slices.Concat(latencies...), time.Since(began)), nil
