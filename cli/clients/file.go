@@ -85,8 +85,9 @@ func invalid(format string, text []byte, line, column int) error {
 
 // readJSON takes comments and trailing commas, as VS Code does.
 func readJSON(text []byte) (root object, err error) {
-	// hujson wants a line's end after a last comment.
-	standard, err := hujson.Standardize(append(slices.Clip(text), '\n'))
+	// For hujson only a line feed ends a comment, a last one too.
+	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)) + "\n")
+	standard, err := hujson.Standardize(text)
 	if err != nil {
 		var line, column int
 		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column) // all of its errors start so

@@ -57,7 +57,8 @@ func (l Live) callers(state *call.State, who Identity) ([]*policy.Caller, error)
 		}
 	}
 	if who.Token != "" && len(callers) == 0 {
-		return nil, invalid("%s has no token named %q; see `grantway agent list`", who.Caller, who.Token)
+		// What was given is not quoted back, since it may be the token itself.
+		return nil, invalid("%s has no token of that name; `grantway agent list` shows the names", who.Caller)
 	}
 	return callers, nil
 }
