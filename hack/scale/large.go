@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/grantway/grantway/runtime/policy"
 )
@@ -37,7 +38,7 @@ func measureLargeTenant(ctx context.Context, b *bench) error {
 	}
 	b.note(fmt.Sprintf("start from files, with %d grants, %d agents and %d tools", grants, grants/10, largeTools), rounded(large.readyIn))
 
-	// A large heap is collected seldom, so the runs are summed, and take turns so that all see the same machine.
+	// A large heap is collected seldom, so the runs are long, and summed. They take turns, so that all see the same machine.
 	cases := []struct {
 		*gateway
 		agent, what   string
@@ -47,10 +48,10 @@ func measureLargeTenant(ctx context.Context, b *bench) error {
 		{gateway: large, agent: "load", what: "CPU per call in that tenant"},
 		{gateway: large, agent: "holder", what: "the same, for a caller that holds every grant"},
 	}
-	for round := range rounds + 1 {
+	for round, length := range []time.Duration{roundLength / 4, 2 * roundLength, 2 * roundLength} {
 		for i := range cases {
 			c := &cases[i]
-			m, err := c.load(c.agent).Measure(c.Process, roundLength)
+			m, err := c.load(c.agent).Measure(c.Process, length)
 			if err != nil {
 				return err
 			}
