@@ -110,7 +110,7 @@ func pinSelf(cores string) error {
 func scaled(count int) int { return int(float64(count) * *size) }
 
 // note prints a figure that has no target.
-func (b *bench) note(what, figure string) { fmt.Printf("%-11s %-72s %s\n", b.row, what, figure) }
+func (b *bench) note(what, figure string) { fmt.Printf("%-11s %-74s %s\n", b.row, what, figure) }
 
 // judge prints a figure beside its target.
 func (b *bench) judge(what, figure, target string, met bool) {

@@ -28,10 +28,7 @@ func measureStreams(ctx context.Context, b *bench) error {
 
 // holdStreams proves that the streams are open by revoking a grant, of which each must hear.
 func (b *bench) holdStreams(ctx context.Context, revision string) error {
-	tenant := b.server(50)
-	for i := range streamAgents {
-		tenant += agent(fmt.Sprint("agent-", i))
-	}
+	tenant := b.server(50) + strings.Join(agents(streamAgents), "")
 	g, err := b.serve(ctx, tenant+manifest("ToolGrant", "all", `subjects: [{kind: Group, name: all}], permissions: ["up:*"]`))
 	if err != nil {
 		return err
@@ -66,10 +63,13 @@ func (b *bench) holdStreams(ctx context.Context, revision string) error {
 		}
 	}
 	heardIn := time.Since(revoked)
+	busy, busyErr := g.MiB("RssAnon")
+	time.Sleep(idleTime)
 	after, err := g.MiB("RssAnon")
-	b.judgeSize(fmt.Sprintf("%d streams of %s: private memory for each", len(streams), revision), (after-before)*1024/float64(len(streams)), 40, "KiB")
-	b.note("from saving a revocation until all have heard of it", rounded(heardIn))
-	return err
+	each := func(total float64) float64 { return (total - before) * 1024 / float64(len(streams)) }
+	b.judgeSize(fmt.Sprintf("%d streams of %s: private memory for each", len(streams), revision), each(after), 40, "KiB")
+	b.note("from saving a revocation until all have heard, and each one's memory then", fmt.Sprintf("%s, %.1f KiB", rounded(heardIn), each(busy)))
+	return errors.Join(busyErr, err)
 }
 
 // openStream returns a stream that lasts as long as ctx.

@@ -21,8 +21,8 @@ func agent(name string) string {
 	return manifest("Agent", name, `groups: [all], tokens: [{name: main, sha256: "%x", scopes: ["up:*"]}]`, sha256.Sum256([]byte(tokenOf(name))))
 }
 
-func grant(name, permission string, agents ...string) string {
-	return manifest("ToolGrant", name, "subjects: [{kind: Agent, name: %s}], permissions: [%q]", strings.Join(agents, "}, {kind: Agent, name: "), permission)
+func grant(name, permission string, holders ...string) string {
+	return manifest("ToolGrant", name, "subjects: [{kind: Agent, name: %s}], permissions: [%q]", strings.Join(holders, "}, {kind: Agent, name: "), permission)
 }
 
 // server has that many tools, of which one is up_echo.
@@ -38,14 +38,20 @@ func (b *bench) smallTenant() string {
 	return b.server(1) + agent("load") + grant("load", "up:echo", "load") + roomyLimit
 }
 
-// crowd has an agent for each ten grants. Each grant is for another of the server's tools than up_echo, and also names the holders.
-func crowd(grants, tools int, holders ...string) (manifests []string) {
-	agents, names := grants/10, rig.ToolNames(tools)[1:]
-	for i := range agents {
+// agents are agent-0, agent-1 and so on.
+func agents(count int) (manifests []string) {
+	for i := range count {
 		manifests = append(manifests, agent(fmt.Sprint("agent-", i)))
 	}
+	return manifests
+}
+
+// crowd has an agent for each ten grants. Each grant is for another of the server's tools than up_echo, and also names the holders.
+func crowd(grants, tools int, holders ...string) (manifests []string) {
+	manifests = agents(grants / 10)
+	names := rig.ToolNames(tools)[1:]
 	for i := range grants {
-		manifests = append(manifests, grant(fmt.Sprint("grant-", i), "up:"+names[i%len(names)], append(holders, fmt.Sprint("agent-", i%agents))...))
+		manifests = append(manifests, grant(fmt.Sprint("grant-", i), "up:"+names[i%len(names)], append(holders, fmt.Sprint("agent-", i%(grants/10)))...))
 	}
 	return manifests
 }
