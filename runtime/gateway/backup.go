@@ -30,6 +30,7 @@ func (g *gateway) withBackup(others http.Handler) http.Handler {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
+		g.catalog.ReopenSQL(r.Context())
 		g.Log.Info("An admin restored a backup", "grantsInForce", len(restored.Grants), "agentsEnabled", len(restored.Agents))
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(restored) // a client that has left needs no answer

@@ -11,6 +11,31 @@ import (
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 )
 
+func restoreArchive(t *testing.T, g *gatewaytest.Gateway, archive string) {
+	t.Helper()
+	token, _ := os.ReadFile(g.Options.AdminTokenFile)
+	restored := gatewaytest.Client{URL: g.OpsURL}.With("Authorization", "Bearer "+string(token)).Do(t, http.MethodPost, "/admin/restore?access=keep", archive)
+	equal(t, restored.String(), restored.Status, http.StatusOK)
+}
+
+func TestARestoredSQLSourceRunsItsNewerMigrations(t *testing.T) {
+	manifests := func(newer string) string {
+		return gatewaytest.Atlas + gatewaytest.Manifest("McpServer", "s", `sql: {migrations: ["CREATE TABLE notes (text TEXT)", %s], tools: [
+			{name: add, description: Adds a note., statement: "INSERT INTO notes VALUES ('added')"},
+			{name: all, description: Gives them all., readOnly: true, statement: "SELECT group_concat(text) AS notes FROM notes"}]}`, newer)
+	}
+	g := start(t, manifests(""))
+	g.As("atlas").Post(t, "s_add", "{}").Expect(t, "ok")
+	archive := g.Admin(t, http.MethodGet, "/admin/backup").Body
+	g.Apply(t, manifests(`"INSERT INTO notes VALUES ('migrated')"`))
+	g.As("atlas").Post(t, "s_add", "{}").Expect(t, "ok")
+
+	restoreArchive(t, g, archive)
+	gatewaytest.Eventually(t, "it has the backup's note and the migration's", func() bool {
+		return g.As("atlas").Post(t, "s_all", "{}").Text("data", "rows", "0", "notes") == "added,migrated"
+	})
+}
+
 func TestRestoredCredentialsWorkOnlyUnderTheirKey(t *testing.T) {
 	lost := startOwners(t)
 	token := created(t, issue(t, lost.user(t, "one", "grantway:owner", "staff"),
@@ -22,9 +47,7 @@ func TestRestoredCredentialsWorkOnlyUnderTheirKey(t *testing.T) {
 		ops := gatewaytest.Client{URL: g.OpsURL}
 		equal(t, "a backup without the admin token", ops.Get(t, "/admin/backup").Status, http.StatusUnauthorized)
 		equal(t, "a restore without it", ops.Do(t, http.MethodPost, "/admin/restore", archive).Status, http.StatusUnauthorized)
-		adminToken, _ := os.ReadFile(g.Options.AdminTokenFile)
-		restored := ops.With("Authorization", "Bearer "+string(adminToken)).Do(t, http.MethodPost, "/admin/restore?access=keep", archive)
-		equal(t, restored.String(), restored.Status, http.StatusOK)
+		restoreArchive(t, g, archive)
 
 		var reply gatewaytest.Reply
 		gatewaytest.Eventually(t, "the agent is known", func() bool {
