@@ -104,7 +104,7 @@ func decode(ctx context.Context, raw unstructured.Unstructured) (metav1.Object, 
 	if values := valueKinds[kind]; values != nil {
 		faults = append(faults, values.check(raw.Object)...)
 	} else {
-		faults = append(faults, schemas()[kind].check(ctx, raw.Object)...)
+		faults = append(faults, schemaOf(kind).check(ctx, raw.Object)...)
 	}
 	if len(faults) > 0 {
 		return nil, faults

@@ -31,21 +31,25 @@ type schema struct {
 	rules      *cel.Validator
 }
 
-// schemas returns the schema of each Grantway kind. They are built into the
-// program, so one that does not load is a bug that any test shows.
-var schemas = sync.OnceValue(func() map[string]*schema {
-	definitions, err := crd.Definitions()
+// schemas holds each kind's *schema from its first use. Together they take 5 MB.
+var schemas sync.Map
+
+// schemaOf can't fail: the definitions are built into the program, so one that does not load is a bug that any test shows.
+func schemaOf(kind string) *schema {
+	if built, found := schemas.Load(kind); found {
+		return built.(*schema)
+	}
+	definition, err := crd.Definition(kind)
 	if err != nil {
 		panic(err)
 	}
-	byKind := map[string]*schema{}
-	for _, definition := range definitions {
-		if byKind[definition.Spec.Names.Kind], err = newSchema(definition.Spec.Versions[0].Schema.OpenAPIV3Schema); err != nil {
-			panic(fmt.Errorf("%s: %w", definition.Name, err))
-		}
+	built, err := newSchema(definition.Spec.Versions[0].Schema.OpenAPIV3Schema)
+	if err != nil {
+		panic(fmt.Errorf("%s: %w", definition.Name, err))
 	}
-	return byKind
-})
+	schemas.Store(kind, built)
+	return built
+}
 
 func newSchema(generated *apiextensionsv1.JSONSchemaProps) (*schema, error) {
 	var props apiextensions.JSONSchemaProps

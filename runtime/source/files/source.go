@@ -73,6 +73,7 @@ func (s *Source) Run(ctx context.Context, publish func(policy.Resources)) error 
 			publish(resources)
 			s.report(findings)
 		}
+		schemas.Clear() // they would be a third of an idle gateway's memory
 		if s.awaitChange(ctx, watcher); ctx.Err() != nil {
 			return nil
 		}
