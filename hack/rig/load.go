@@ -55,13 +55,13 @@ type Measurement struct {
 
 var lastID atomic.Int64
 
-// Measure runs the load against a process, and checks every reply.
+// Measure runs the load against a process, and checks every reply. The handshakes do not count.
 func (l Load) Measure(p *Process, length time.Duration) (Measurement, error) {
-	before, err := p.CPU()
-	if err != nil {
-		return Measurement{}, err
-	}
-	m, err := l.Run(length)
+	var before time.Duration
+	m, err := l.run(length, func() (err error) {
+		before, err = p.CPU()
+		return err
+	})
 	if err != nil {
 		return m, fmt.Errorf("%w\n%s", err, p.Output())
 	}
@@ -76,27 +76,36 @@ func (l Load) Measure(p *Process, length time.Duration) (Measurement, error) {
 
 // Run sends one request after another on each connection.
 func (l Load) Run(length time.Duration) (Measurement, error) {
+	return l.run(length, func() error { return nil })
+}
+
+func (l Load) run(length time.Duration, connected func() error) (none Measurement, err error) {
 	client := &fasthttp.HostClient{Addr: l.Address}
 	defer client.CloseIdleConnections()
-	latencies, failures := make([][]time.Duration, l.Connections), make([]error, l.Connections)
+	callers := make([]*Caller, l.Connections)
+	for i := range callers {
+		if callers[i], err = l.Connect(client); err != nil {
+			return none, err
+		}
+	}
+	if err := connected(); err != nil {
+		return none, err
+	}
+
+	latencies, failures := make([][]time.Duration, len(callers)), make([]error, len(callers))
 	began := time.Now()
 	var workers sync.WaitGroup
-	for i := range l.Connections {
+	for i, caller := range callers {
 		workers.Go(func() {
-			caller, err := l.Connect(client)
-			for err == nil && (latencies[i] == nil || time.Since(began) < length) {
+			for failures[i] == nil && (latencies[i] == nil || time.Since(began) < length) {
 				sent := time.Now()
-				_, err = caller.Call()
+				_, failures[i] = caller.Call()
 				latencies[i] = append(latencies[i], time.Since(sent))
 			}
-			failures[i] = err
 		})
 	}
 	workers.Wait()
-	if err := cmp.Or(failures...); err != nil {
-		return Measurement{}, err
-	}
-	return Summarize(slices.Concat(latencies...), time.Since(began)), nil
+	return Summarize(slices.Concat(latencies...), time.Since(began)), cmp.Or(failures...)
 }
 
 // Summarize sorts the latencies, of which there must be some.
