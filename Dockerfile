@@ -1,5 +1,6 @@
 # One image holds the operator, the gateway, the bridge and the CLI. Go cross-compiles, so no emulator is needed:
 #   docker buildx build --platform linux/amd64,linux/arm64 --build-arg VERSION=0.1.0 -t IMAGE .
+# Buildah 1.28 also needs --build-arg BUILDPLATFORM=linux/amd64, or whichever is your own.
 ARG GO_IMAGE=docker.io/library/golang:1.26
 FROM --platform=$BUILDPLATFORM $GO_IMAGE AS build
 WORKDIR /src
