@@ -17,6 +17,7 @@ func FuzzSealedIDs(f *testing.F) {
 	f.Add([]byte("state"), "agent:atlas", "agent:scout", uint8(3), uint8(1), "A")
 	f.Add([]byte{}, "", "session", uint8(0), uint8(255), "")
 	f.Add([]byte{1}, "a", "a", uint8(255), uint8(0), "=")
+	f.Add([]byte{1}, "a", "", uint8(7), uint8(0), "\n")
 	f.Fuzz(func(t *testing.T, state []byte, caller, other string, at, cut uint8, inserted string) {
 		id := sealer.Seal(state, "session", caller)
 		if opened, ok := sealer.Open(id, "session", caller); !ok || !bytes.Equal(opened, state) {
