@@ -47,7 +47,7 @@ func chatter(turn *gatewaytest.Turn) bool {
 }
 
 func TestSlowAndStalledClientsAreCutOffAndHoldUpNobody(t *testing.T) {
-	g := serveTools(t, caps{memoryMiB: 512, cpuSeconds: 10}, quietUpstream(t, chatter, "run", "chatter"), "")
+	g := serveTools(t, small, quietUpstream(t, chatter, "run", "chatter"), "")
 
 	// These stop reading first, so their time is up before that of the others.
 	unread := map[string]io.Reader{}

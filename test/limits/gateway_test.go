@@ -37,7 +37,7 @@ const (
 type caps struct{ memoryMiB, cpuSeconds int }
 
 var (
-	small = caps{memoryMiB: 256, cpuSeconds: 10}
+	small = caps{memoryMiB: 512, cpuSeconds: 10}
 	large = caps{memoryMiB: 1536, cpuSeconds: 30}
 )
 

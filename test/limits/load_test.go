@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
@@ -37,6 +38,25 @@ func by(agent int, request string) string {
 	return strings.Replace(request, gatewaytest.Token("atlas"), gatewaytest.Token(fmt.Sprint("a", agent)), 1)
 }
 
+// flood wants each of many requests refused. They go together, since the gateway delays a flood's refusals.
+func flood(t *testing.T, count int, naming string, send func(n int) gatewaytest.Reply) {
+	t.Helper()
+	const clients = 512
+	replies := make([]gatewaytest.Reply, count)
+	var sending sync.WaitGroup
+	for first := range clients {
+		sending.Go(func() {
+			for n := first; n < count; n += clients {
+				replies[n] = send(n)
+			}
+		})
+	}
+	sending.Wait()
+	for _, reply := range replies {
+		reply.Expect(t, "rate_limited", naming)
+	}
+}
+
 func TestCallsInFlight(t *testing.T) {
 	up := quietUpstream(t, holding(t), "run")
 	g := serveTools(t, small, up, agents(4))
@@ -47,15 +67,11 @@ func TestCallsInFlight(t *testing.T) {
 		gatewaytest.Eventually(t, "all are in flight", func() bool { return len(up.Calls()) == 256*(agent+1) })
 	}
 	fill(0)
-	for range 9 * 256 {
-		g.as("a0").Post(t, "s_run", "{}").Expect(t, "rate_limited", "256 calls in flight")
-	}
+	flood(t, 9*256, "256 calls in flight", func(int) gatewaytest.Reply { return g.as("a0").Post(t, "s_run", "{}") })
 	for agent := 1; agent < 4; agent++ {
 		fill(agent)
 	}
-	for range 9 * 1024 {
-		g.Post(t, "s_run", "{}").Expect(t, "rate_limited", "1024 calls in flight")
-	}
+	flood(t, 9*1024, "1024 calls in flight", func(int) gatewaytest.Reply { return g.Post(t, "s_run", "{}") })
 }
 
 func TestStreamsOfACaller(t *testing.T) {
@@ -64,9 +80,7 @@ func TestStreamsOfACaller(t *testing.T) {
 	for range 1024 {
 		modern.Stream(t, "subscriptions/listen", `"notifications":{"toolsListChanged":true}`)
 	}
-	for range 9 * 1024 {
-		modern.RPC(t, "subscriptions/listen", `"notifications":{}`).Expect(t, "rate_limited", "1024 clients")
-	}
+	flood(t, 9*1024, "1024 clients", func(int) gatewaytest.Reply { return modern.RPC(t, "subscriptions/listen", `"notifications":{}`) })
 }
 
 func TestSubscriptions(t *testing.T) {
@@ -74,39 +88,44 @@ func TestSubscriptions(t *testing.T) {
 	subscribe := func(client gatewaytest.Client, n int) gatewaytest.Reply {
 		return client.RPC(t, "resources/subscribe", fmt.Sprintf(`"uri":"db://%d"`, n))
 	}
-	first, second, third := g.InSession(t, "{}"), g.InSession(t, "{}"), g.InSession(t, "{}")
-	for n := range 1000 {
-		expect(t, subscribe(first, n), n < 100, "rate_limited", "100 subscriptions")
+	sessions := []gatewaytest.Client{g.InSession(t, "{}"), g.InSession(t, "{}"), g.InSession(t, "{}")}
+	for n := range 256 {
+		subscribe(sessions[n/100], n).Expect(t, "ok")
 	}
-	for n := range 100 {
-		subscribe(second, n).Expect(t, "ok")
-	}
-	for n := range 2560 - 200 {
-		expect(t, subscribe(third, n), n < 56, "rate_limited", "256 subscriptions")
-	}
+	flood(t, 9*100, "100 subscriptions", func(n int) gatewaytest.Reply { return subscribe(sessions[0], 1000+n) })
+	subscribe(sessions[2], 256).Expect(t, "rate_limited", "256 subscriptions")
+	flood(t, 9*256, "subscriptions", func(n int) gatewaytest.Reply { return subscribe(sessions[2], 1000+n) })
 }
 
 // Together these bodies would decode to several GiB.
 func TestLargeRequestsInFlight(t *testing.T) {
-	const callers, each = 8, 5
-	for name, value := range map[string]string{
-		"text":    `"` + strings.Repeat("x", 8*mib-20) + `"`,
-		"numbers": "[" + numbered("#", 999_000) + "]",
-		"objects": "[" + numbered(strings.Repeat(`{"":`, 99)+"0"+strings.Repeat("}", 99), 9_900) + "]",
+	const callers = 8
+	nested := strings.Repeat(`{"":`, 99) + "0" + strings.Repeat("}", 99)
+	for name, c := range map[string]struct {
+		value    string
+		requests int
+	}{
+		"text":         {`"` + strings.Repeat("x", 8*mib-20) + `"`, 80},
+		"numbers":      {"[" + numbered("#", 999_000) + "]", 40},
+		"objects":      {"[" + numbered(nested, 9_900) + "]", 40},
+		"small bodies": {"[" + numbered(nested, 250) + "]", 256},
 	} {
 		t.Run(name, func(t *testing.T) {
 			up := quietUpstream(t, holding(t), "run")
 			g := serveTools(t, large, up, agents(callers))
-			request, refused := whole(runPath, `{"v":`+value+`}`), make(chan string, callers*each)
-			for i := range callers * each {
+			requests, refused := make([]string, callers), make(chan string, c.requests)
+			for i := range requests {
+				requests[i] = by(i, whole(runPath, `{"v":`+c.value+`}`))
+			}
+			for i := range c.requests {
 				go func(conn net.Conn) {
 					status := make([]byte, len("HTTP/1.1 429"))
 					if _, err := conn.Read(status); t.Context().Err() == nil {
 						refused <- fmt.Sprint(string(status), err)
 					}
-				}(g.dial(t, by(i%callers, request)))
+				}(g.dial(t, requests[i%callers]))
 			}
-			gatewaytest.Eventually(t, "each runs or is refused", func() bool { return len(up.Calls())+len(refused) >= callers*each })
+			gatewaytest.Eventually(t, "each runs or is refused", func() bool { return len(up.Calls())+len(refused) >= c.requests })
 			if len(up.Calls()) == 0 || len(refused) == 0 {
 				t.Fatalf("%d run, and %d were refused", len(up.Calls()), len(refused))
 			}

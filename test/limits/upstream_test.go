@@ -38,7 +38,7 @@ func sized(turn *gatewaytest.Turn) bool {
 func TestResultSize(t *testing.T) {
 	for _, tool := range []string{"run", "stream"} {
 		t.Run(tool, func(t *testing.T) {
-			g := serveTools(t, caps{memoryMiB: 512, cpuSeconds: 10}, quietUpstream(t, sized, tool), "")
+			g := serveTools(t, small, quietUpstream(t, sized, tool), "")
 			around(32*mib, func(size int, within bool) {
 				expect(t, g.Call(t, "s_"+tool, fmt.Sprintf(`{"size":%d}`, size)), within, "upstream_unavailable", "32 MiB")
 			})
