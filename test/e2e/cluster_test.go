@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -29,6 +30,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/controllers"
@@ -62,6 +64,7 @@ func connectToCluster(t *testing.T) cluster {
 	config, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
 	must(t, err)
 	config.QPS = -1
+	log.SetLogger(logr.Discard())
 	scheme, err := controllers.NewScheme()
 	must(t, err)
 	objects, err := client.New(config, client.Options{Scheme: scheme})
@@ -241,7 +244,7 @@ func (c cluster) logPods(t *testing.T, namespace string) {
 		return
 	}
 	for _, pod := range list.Items {
-		log, err := pods.GetLogs(pod.Name, &corev1.PodLogOptions{Container: pod.Spec.Containers[0].Name, TailLines: new(int64(40))}).DoRaw(ctx)
-		t.Logf("%s/%s (%s, %v):\n%s", namespace, pod.Name, pod.Status.Phase, err, log)
+		tail, err := pods.GetLogs(pod.Name, &corev1.PodLogOptions{Container: pod.Spec.Containers[0].Name, TailLines: new(int64(40))}).DoRaw(ctx)
+		t.Logf("%s/%s (%s, %v):\n%s", namespace, pod.Name, pod.Status.Phase, err, tail)
 	}
 }
