@@ -18,10 +18,15 @@ const modelTimeout = 5 * time.Minute
 
 // CallModel makes one model call of an agent run, if the caller may still use the profile. It is
 // charged to the caller, refunded and recorded as a call of the tool model:<profile> would be.
-func (r *Request) CallModel(ctx context.Context, profile string, ask func(context.Context, *policy.Profile) error) error {
+// The run may go on while that is committed, and must call settled before it replies, after an error too.
+func (r *Request) CallModel(ctx context.Context, profile string, ask func(context.Context, *policy.Profile) error) (settled func(), _ error) {
 	a := &attempt{tool: &policy.Tool{Server: policy.BuiltinServer, Timeout: modelTimeout}}
 	a.Name = "model:" + profile
 	err := r.runModel(ctx, a, profile, ask)
+	settled = func() {}
+	if a.entry != "" {
+		settled = r.settleSoon(a, &backend.Result{}, err)
+	}
 	if ctx, traced := r.beginTrace(ctx, a); traced {
 		_, span := r.pipeline.Metrics.Tracer.Start(ctx, "chat", trace.WithSpanKind(trace.SpanKindClient), trace.WithTimestamp(r.now), trace.WithAttributes(
 			attribute.String("gen_ai.operation.name", "chat"), attribute.String("grantway.profile", profile), attribute.String("grantway.request_id", r.ID)))
@@ -31,7 +36,7 @@ func (r *Request) CallModel(ctx context.Context, profile string, ask func(contex
 		r.logFailure(a.Name, fault.From(err))
 	}
 	r.record(a, outcomeOf(&backend.Result{}, err))
-	return err
+	return settled, err
 }
 
 func (r *Request) runModel(ctx context.Context, a *attempt, name string, ask func(context.Context, *policy.Profile) error) error {
@@ -60,10 +65,7 @@ func (r *Request) runModel(ctx context.Context, a *attempt, name string, ask fun
 	ctx, cancel := context.WithTimeout(ctx, modelTimeout)
 	defer cancel()
 	if err = ask(ctx, profile); err != nil && ctx.Err() != nil {
-		err = interrupted(ctx, err)
-	}
-	if a.entry != "" {
-		return r.settle(a, &backend.Result{}, err)
+		return interrupted(ctx, err)
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package call
 import (
 	"encoding/json"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,10 +15,14 @@ import (
 	"github.com/grantway/grantway/runtime/store"
 )
 
-const settleRetry = 250 * time.Millisecond
+const (
+	settleRetry = 250 * time.Millisecond
+	// settleLinger is the longest that a settlement waits for another change to share a commit with.
+	settleLinger = 20 * time.Millisecond
+)
 
-// settle ends a call in the ledger, with its audit record, and returns what its caller is to be told.
-func (r *Request) settle(a *attempt, result *backend.Result, err error) error {
+// settlement is how a call ends in the ledger, with its audit record. It must be committed.
+func (r *Request) settlement(a *attempt, result *backend.Result, err error) store.Settlement {
 	record := r.newRecord(a, outcomeOf(result, err))
 	end := store.Settlement{ID: a.entry, Round: a.roundNumber, Ending: endingOf(result, err), Record: &record}
 	// The records of a call's rounds add up to what it cost.
@@ -33,18 +38,44 @@ func (r *Request) settle(a *attempt, result *backend.Result, err error) error {
 		end.Record = nil // a refusal is recorded as any other
 	}
 	a.recorded = end.Record != nil
+	return end
+}
 
+// settle ends a call in the ledger, and returns what its caller is to be told.
+func (r *Request) settle(a *attempt, result *backend.Result, err error) error {
+	end := r.settlement(a, result, err)
 	storeErr := r.pipeline.Store.Settle(end)
 	if storeErr == nil {
 		return err
 	}
-	r.logFailure("", fault.StoreDown(storeErr))
-	r.pipeline.settleLater(end)
+	r.settleAgain(end, storeErr)
 	if a.Decision.Key == "" || end.Ending == store.MayHaveRun {
 		return err // its credits were taken for good at its admission
 	}
 	// An answer that a crash could still turn into outcome_unknown is not given.
 	return fault.New(fault.RequestInProgress, "The call has ended, and the gateway can't store its result yet. Retry with the same key to get it.")
+}
+
+// settleSoon is settle for a call without a key, whose request goes on: it shares the next
+// commit, and so saves one. The charge is durable already. wait must be called before the reply.
+func (r *Request) settleSoon(a *attempt, result *backend.Result, err error) (wait func()) {
+	end := r.settlement(a, result, err)
+	commit := r.pipeline.Store.SettleWithNext(end)
+	finish := sync.OnceFunc(func() {
+		if storeErr := commit(); storeErr != nil {
+			r.settleAgain(end, storeErr)
+		}
+	})
+	linger := time.AfterFunc(settleLinger, finish)
+	return func() {
+		linger.Stop()
+		finish()
+	}
+}
+
+func (r *Request) settleAgain(end store.Settlement, storeErr error) {
+	r.logFailure("", fault.StoreDown(storeErr))
+	r.pipeline.settleLater(end)
 }
 
 func endingOf(result *backend.Result, err error) store.Ending {

@@ -2,6 +2,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"unicode"
@@ -85,6 +86,8 @@ type run struct {
 	// tokens are the run's own, and tree has its tools' too.
 	tokens int64
 	tree   *model.Tally
+	// settling has, for each model call, a wait until its record and any refund are committed.
+	settling []func()
 }
 
 // Run returns an error only for a task that it does not start. It asks for the task once the caller is known to be allowed a run.
@@ -99,6 +102,9 @@ func (r Runner) Run(ctx context.Context, request *call.Request, read func() (Tas
 	defer stop()
 	for admitted.StoppedBy == "" {
 		admitted.StoppedBy = admitted.round(ctx)
+	}
+	for _, wait := range admitted.settling {
+		wait()
 	}
 	return &admitted.Outcome, nil
 }
@@ -163,43 +169,54 @@ func (t *Task) check() error {
 
 // round asks the model and makes the calls that it wants. It returns "" if the run goes on.
 func (r *run) round(ctx context.Context) Stop {
-	var reply *model.Reply
-	err := r.request.CallModel(ctx, r.profile, func(ctx context.Context, profile *policy.Profile) (err error) {
-		r.Model, r.Server = profile.Model, profile.Provider
-		reply, err = r.models.Ask(ctx, profile, &r.chat)
-		return err
-	})
+	reply, err := r.ask(ctx)
 	if err != nil {
 		failure := fault.From(err)
-		if r.Error = &failure.Message; failure.Code == fault.InsufficientCredits {
+		r.Error = &failure.Message
+		if failure.Code == fault.InsufficientCredits {
 			return Budget
 		}
 		return Error
 	}
-	r.Rounds++
-	r.tokens += reply.Tokens
-	if r.tree.Add(reply); reply.Text != "" || len(reply.Calls) == 0 && reply.Ending == model.Complete {
+	if reply.Ending == model.Complete && len(reply.Calls) == 0 {
 		r.Text = reply.Text
+		return Final
 	}
-
-	switch {
-	case reply.Ending != model.Complete:
+	r.Text = cmp.Or(reply.Text, r.Text)
+	if reply.Ending != model.Complete {
 		r.Error = new(reply.Problem())
 		return Error
-	case len(reply.Calls) == 0:
-		return Final
-	case r.spent() != "":
-		return r.spent()
 	}
+	if spent := r.spent(); spent != "" {
+		return spent
+	}
+
 	planned, looping := r.tools.plan(reply.Calls)
 	if looping {
 		return LoopGuard
 	}
 	r.chat.Turns = append(r.chat.Turns, model.Turn{Reply: reply}, model.Turn{Results: r.callAll(ctx, planned)})
-	if r.spent() == "" && r.Rounds == int(r.settings.MaxRounds) {
-		return MaxRounds
+	if r.Rounds == int(r.settings.MaxRounds) {
+		return cmp.Or(r.spent(), MaxRounds)
 	}
 	return r.spent()
+}
+
+// ask makes one model call, and counts its reply.
+func (r *run) ask(ctx context.Context) (reply *model.Reply, _ error) {
+	settled, err := r.request.CallModel(ctx, r.profile, func(ctx context.Context, profile *policy.Profile) (err error) {
+		r.Model, r.Server = profile.Model, profile.Provider
+		reply, err = r.models.Ask(ctx, profile, &r.chat)
+		return err
+	})
+	r.settling = append(r.settling, settled)
+	if err != nil {
+		return nil, err
+	}
+	r.Rounds++
+	r.tokens += reply.Tokens
+	r.tree.Add(reply)
+	return reply, nil
 }
 
 // spent returns the budget of tokens that is used up, or "".
