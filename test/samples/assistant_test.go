@@ -89,6 +89,22 @@ func TestEachCallerHasItsOwnMemories(t *testing.T) {
 	colleague.call(t, "memory_save", `{"topic":"drink","text":"water"}`)
 }
 
+func TestTheOrderOfMemoriesSaysNothingOfAnothers(t *testing.T) {
+	resources := assistant.read(t, "")
+	resources.Agents = append(resources.Agents, gt.Parse(t, gt.Agent("colleague", `"*"`, "groups: [staff]")).Agents...)
+	s := assistant.serve(t, resources)
+	desk, colleague := s.as("desk", "mcp"), s.as("colleague", "rest")
+	for i, text := range []string{"a merger of apples", "apple", "merger", "w", "x", "y", "z", "v", "u"} {
+		desk.call(t, "memory_save", fmt.Sprintf(`{"topic":"%d","text":%q}`, i, text))
+	}
+	for _, word := range []string{"nothing", "merger", "apple"} {
+		colleague.call(t, "memory_save", `{"topic":"plan","text":"`+word+`"}`)
+		equal(t, "beside "+word, column(desk.call(t, "memory_search", `{"query":"apple merger"}`), "text"), `["a merger of apples" "merger" "apple"]`)
+	}
+	// SQLite's NOCASE stops at a NUL, so two such topics would replace each other.
+	desk.try(t, "memory_save", `{"topic":"a\u0000b","text":"x"}`).Expect(t, "invalid_arguments", "topic")
+}
+
 func TestTheAssistantCutsResultsAt8000Characters(t *testing.T) {
 	resources := assistant.read(t, "")
 	for _, server := range resources.Servers {

@@ -13,7 +13,7 @@ spec:
       inputSchema:
         type: object
         properties:
-          topic: {type: string, minLength: 1, maxLength: 100, description: "A few words, such as: preferred editor."}
+          topic: {type: string, maxLength: 100, pattern: '^[^\x00-\x1f]+$', description: "A few words, such as: preferred editor."}
           text: {type: string, maxLength: 4000, description: What to remember. An empty text forgets the topic.}
         required: [topic, text]
         additionalProperties: false
@@ -36,10 +36,16 @@ spec:
           limit: {type: integer, minimum: 1, maximum: 50, default: 10}
         additionalProperties: false
       statement: |
-        WITH found AS MATERIALIZED (SELECT rowid AS id, rank FROM memory_index(fts_any(:query)))
+        -- Ranked by the number of hits, each of which highlight() marks with one byte. BM25 weighs
+        -- a word by how rare it is among everybody's memories, so its order would give theirs away.
+        WITH found AS MATERIALIZED (
+          SELECT id, octet_length(highlight(memory_index, 0, '*', '') || highlight(memory_index, 1, '*', ''))
+                   - octet_length(memories.topic || memories.text) AS hits
+          FROM memory_index(fts_any(:query)) CROSS JOIN memories ON id = memory_index.rowid WHERE caller = @caller
+        )
         SELECT topic, text, saved_at FROM memories LEFT JOIN found USING (id)
-        WHERE caller = @caller AND (:query IS NULL OR rank IS NOT NULL)
-        ORDER BY rank, id DESC LIMIT coalesce(:limit, 10)
+        WHERE caller = @caller AND (:query IS NULL OR hits IS NOT NULL)
+        ORDER BY hits DESC, id DESC LIMIT coalesce(:limit, 10)
 
     migrations:
     - |
