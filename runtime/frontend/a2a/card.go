@@ -44,8 +44,8 @@ func card(x *frontend.Exchange) (rawjson.Object, error) {
 		c.DefaultInputModes = append(c.DefaultInputModes, textMode)
 		c.Description += " Or send text, and a model calls them for you."
 	}
-	if settings.Instructions != "" {
-		c.Description += "\n\n" + settings.Instructions
+	if instructions := x.State.InstructionsFor(x.Caller); instructions != "" {
+		c.Description += "\n\n" + instructions
 	}
 	for _, tool := range view.Listed {
 		skill := sdk.AgentSkill{ID: tool.Name, Name: tool.Name, Description: cmp.Or(tool.Description(), tool.Name), Tags: []string{"tool"}, InputModes: []string{jsonMode}}

@@ -25,8 +25,8 @@ func appendAgentsDocument(dst []byte, x *frontend.Exchange, view *policy.View) [
 		"a2a":   object{"url": settings.URL + a2a.Path, "card": settings.URL + a2a.CardPath},
 		"tools": jsontext.Value(frontend.AppendTools(nil, view.Listed, view.Style(false))),
 	}
-	if settings.Instructions != "" {
-		document["instructions"] = settings.Instructions
+	if instructions := x.State.InstructionsFor(x.Caller); instructions != "" {
+		document["instructions"] = instructions
 	}
 	if settings.Registration != nil {
 		document["registration"] = object{"url": settings.URL + registerPath}
