@@ -76,6 +76,9 @@ func (m *demoModel) resolve(getenv func(string) string) (found bool, _ error) {
 	if strings.ContainsAny(m.url, "@?") {
 		return false, errors.New("the model's URL may hold no user, password or query; give its key apart")
 	}
+	if m.url != "" && !strings.HasPrefix(m.url, "http://") && !strings.HasPrefix(m.url, "https://") {
+		return false, errors.New("the model's URL must start with http:// or https://")
+	}
 	return m.url+m.key != "", nil
 }
 

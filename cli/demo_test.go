@@ -166,6 +166,7 @@ func TestAKeyGoesOnlyToItsOwnServer(t *testing.T) {
 		"a key of nobody's":      {flags: demoModel{key: "k"}, variables: both, refusal: "whose key"},
 		"a URL without a model":  {flags: demoModel{url: local}, refusal: "with --model"},
 		"a URL with a password":  {variables: map[string]string{"OPENAI_BASE_URL": "http://u:p@127.0.0.1:1"}, refusal: "no user, password"},
+		"a URL with no scheme":   {flags: demoModel{name: "m", url: "localhost:11434/v1"}, refusal: "start with http://"},
 		"a provider that is not": {flags: demoModel{provider: "other"}, refusal: "openai or anthropic"},
 	} {
 		found, err := test.flags.resolve(func(name string) string { return test.variables[name] })

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -58,15 +59,14 @@ var anthropicEndings = map[string]Ending{
 }
 
 func decodeAnthropic(body rawjson.Object) *Reply {
-	content := body.Get("content")
-	if content.Kind() != '[' {
+	if body.Get("content").Kind() != '[' {
 		return nil
 	}
 	blocks := body.Array("content")
 	reply := &Reply{
 		Text: textOf(blocks), Ending: anthropicEndings[body.Text("stop_reason")],
 		Tokens:  sum(body.Object("usage"), "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"),
-		message: rawjson.Marshal(object{"role": "assistant", "content": content}),
+		message: rawjson.Marshal(object{"role": "assistant", "content": slices.DeleteFunc(slices.Clone(blocks), isBlankText)}),
 	}
 	for _, raw := range blocks {
 		if block, _ := rawjson.ParseObject(raw); block.Text("type") == "tool_use" {
@@ -74,6 +74,12 @@ func decodeAnthropic(body rawjson.Object) *Reply {
 		}
 	}
 	return reply
+}
+
+// isBlankText reports a block that a reply may have, and a request may not.
+func isBlankText(raw jsontext.Value) bool {
+	block, _ := rawjson.ParseObject(raw)
+	return block.Text("type") == "text" && strings.TrimSpace(block.Text("text")) == ""
 }
 
 // textOf joins the text among blocks of content, and leaves reasoning out.

@@ -86,9 +86,9 @@ func decodeOpenAI(body rawjson.Object) *Reply {
 			call.Set("id", rawjson.String(rand.Text()))
 			calls[i] = call.JSON()
 		}
-		function := call.Object("function")
+		function := call.Object("function").WithoutNulls()
 		arguments := function.Get("arguments")
-		if arguments.Kind() != '{' {
+		if arguments == nil || arguments.Kind() == '"' {
 			arguments = jsontext.Value(cmp.Or(strings.TrimSpace(rawjson.Text(arguments)), "{}"))
 		}
 		reply.Calls = append(reply.Calls, Call{call.Text("id"), function.Text("name"), arguments})

@@ -36,6 +36,7 @@ func TestARefusedRunAsksNoModelAndUsesNoLimit(t *testing.T) {
 	post("atlas", `{"message":"a","conversation_id":"\u0000"}`).Expect(t, "invalid_arguments", "conversation_id")
 	post("atlas", `{"message":"`+strings.Repeat("é", 20_001)+`"}`).Expect(t, "invalid_arguments", "20000 characters")
 	g.As("atlas").With("Idempotency-Key", "a-key-for-a-run").Do(t, http.MethodPost, runPath, hello).Expect(t, "invalid_request", "Idempotency-Key")
+	g.As("atlas").With("Grantway-Grant", "misspelt").Do(t, http.MethodPost, runPath, hello).Expect(t, "grant_not_found")
 	g.As("atlas").Get(t, runPath).Expect(t, "method_not_allowed")
 	g.As("atlas").Get(t, "/api/v1/agent/other").Expect(t, "not_found")
 	equal(t, "model calls", len(m.Requests()), 0)

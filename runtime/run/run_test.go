@@ -109,6 +109,24 @@ func TestARunEndsWithTheFinalTextAndRecordsEveryCall(t *testing.T) {
 	})
 }
 
+func TestAModelCallIsRecordedWhileItsRoundsToolsRun(t *testing.T) {
+	g := start(t, v1alpha1.ProviderOpenAI, setup{profile: "cost: 2"})
+	var running sync.WaitGroup
+	release := make(chan struct{})
+	g.upstream.Script(func(turn *gt.Turn) bool {
+		if turn.IsCall() {
+			<-release
+		}
+		return false
+	})
+	g.model.Say(calls("s_read", "{}"))
+	running.Go(func() { g.As("atlas").Do(t, http.MethodPost, runPath, hello) })
+	defer running.Wait()
+	defer close(release)
+	gt.Eventually(t, "the model call has its record", func() bool { return len(g.Audit(t)) == 1 })
+	equal(t, "credits", g.Audit(t)[0].Credits, 2)
+}
+
 func TestTheSameCallAThirdTimeStopsTheRun(t *testing.T) {
 	onBoth(t, setup{}, func(t *testing.T, g *tenant) {
 		first := calls("s_read", `{"a":1,"b":2}`)
@@ -274,6 +292,24 @@ func TestBrokenArgumentsGoBackToTheModel(t *testing.T) {
 	g := start(t, v1alpha1.ProviderOpenAI, setup{})
 	g.expect(t, "final 2 3", calls("s_read", `{"n":`, "s_read", `{"n":1,"n":10}`, "s_read", `[]`))
 	equal(t, "results", g.results(), "invalid_arguments invalid_arguments invalid_arguments")
+}
+
+func TestArgumentsOfAnotherTypeAreNotTakenForNone(t *testing.T) {
+	g := start(t, v1alpha1.ProviderOpenAI, setup{})
+	var wishes []string
+	for i, arguments := range []string{`[{"id":7}]`, `7`, `null`} {
+		wishes = append(wishes, fmt.Sprintf(`{"id":"c%d","type":"function","function":{"name":"s_read","arguments":%s}}`, i, arguments))
+	}
+	g.expect(t, "final 2 3", mt.Reply{Body: `{"choices":[{"message":{"tool_calls":[` + strings.Join(wishes, ",") + `]}}]}`})
+	equal(t, "results", g.results(), "invalid_arguments invalid_arguments {}")
+}
+
+func TestBlankTextIsNotSentBack(t *testing.T) {
+	g := start(t, v1alpha1.ProviderAnthropic, setup{})
+	wish := calls("s_read", "{}")
+	wish.Text = "\n"
+	g.expect(t, "final 2 1", wish)
+	equal(t, g.model.Last().Body, strings.Contains(g.model.Last().Body, `"type":"text"`), false)
 }
 
 func TestARunEndsWhenItsClientHangsUp(t *testing.T) {

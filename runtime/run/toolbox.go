@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"slices"
@@ -49,6 +50,10 @@ func newToolbox(view *policy.View, grantID string) (*toolbox, error) {
 	if !slices.ContainsFunc(view.Tools, func(tool *policy.Tool) bool { return tool.Server != policy.BuiltinServer }) {
 		return nil, fault.New(fault.NoTools, "You have no tools beyond the built-in ones, so a run could do nothing. Ask an owner for a grant, and check the token's scopes.")
 	}
+	// Each call under it would be refused, and the rounds still charged.
+	if grantID != "" && !slices.ContainsFunc(view.Grants, func(grant *policy.Grant) bool { return grant.Name == grantID }) {
+		return nil, fault.New(fault.GrantNotFound, "You hold no active grant by the name in Grantway-Grant. Leave the header out, or pick one of your own.")
+	}
 	box := &toolbox{allowed: map[string]*policy.Tool{}, grantID: grantID, history: map[string]*history{}}
 	for _, tool := range slices.Concat(view.Tools, view.Listed) {
 		box.allowed[tool.Name] = tool
@@ -68,20 +73,22 @@ func offer(view *policy.View) []model.Tool {
 // plan reports looping if any of a reply's calls is one repeat too many. None of them runs then.
 func (b *toolbox) plan(calls []model.Call) (planned []plannedCall, looping bool) {
 	for i, wish := range calls {
-		p := b.read(wish)
 		if i >= maxCallsPerRound {
 			planned = append(planned, plannedCall{id: wish.ID})
 			continue
 		}
+		p := b.read(wish)
 		same := p.identity(wish.Arguments)
 		if b.history[same] == nil {
 			b.history[same] = &history{}
 		}
-		if p.history = b.history[same]; p.history.count == maxRepeats {
+		p.history = b.history[same]
+		if p.history.count == maxRepeats {
 			return nil, true
 		}
-		if p.history.count++; p.key != "" && p.history.unsettled != "" {
-			p.key = p.history.unsettled
+		p.history.count++
+		if p.key != "" {
+			p.key = cmp.Or(p.history.unsettled, p.key)
 		}
 		planned = append(planned, p)
 	}

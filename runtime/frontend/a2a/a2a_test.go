@@ -177,6 +177,8 @@ func TestBadRequestsRunNothing(t *testing.T) {
 		{atlas, sendMessage(``), "200 -32602 invalid_request"},
 		{atlas, sendMessage(echo + "," + echo), "200 -32602 invalid_request"},
 		{atlas, sendMessage(echo + `,{"text":"but only if"}`), "200 -32602 invalid_request"},
+		{atlas, strings.Replace(sendMessage(echo), `"role"`, `"contextId":7,"role"`, 1), "200 -32602 invalid_request"},
+		{atlas, strings.Replace(sendMessage(`{"text":"Hello."}`), `"role"`, `"metadata":{"model":["large"]},"role"`, 1), "200 -32602 invalid_request"},
 		{atlas, sendMessage(`{"url":"https://files.test/a"}`), "200 -32005 invalid_request"},
 		{atlas, sendMessage(`{"data":{"tool":"s_echo","grant_id":"other"}}`), "200 -32602 invalid_request"},
 		{atlas, sendMessage(`{"data":{"tool":"s_echo","tool":"s_secret"}}`), "200 -32700 invalid_request"},

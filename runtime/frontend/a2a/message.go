@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	sdk "github.com/a2aproject/a2a-go/v2/a2a"
@@ -27,6 +28,10 @@ type message struct {
 
 func readMessage(members rawjson.Object) (*message, error) {
 	metadata := members.Object("metadata")
+	// To skip one would run on another model, or under no tag, and say nothing.
+	if !textOrAbsent(members, "contextId", "taskId") || !textOrAbsent(metadata, "profile_name", "model") {
+		return nil, refuse(sdk.ErrInvalidParams, "contextId, taskId, and the metadata's profile_name and model must be strings.")
+	}
 	m := &message{task: run.Task{Conversation: members.Text("contextId"), Profile: metadata.Text("profile_name"), Model: metadata.Text("model")}}
 	var texts []string
 	var data []jsontext.Value
@@ -42,7 +47,8 @@ func readMessage(members rawjson.Object) (*message, error) {
 		}
 	}
 
-	switch m.task.Message = strings.Join(texts, "\n"); {
+	m.task.Message = strings.Join(texts, "\n")
+	switch {
 	case members.Text("taskId") != "":
 		return nil, refuse(sdk.ErrTaskNotFound, "This gateway keeps no tasks. Leave taskId out.")
 	case !run.ValidConversation(m.task.Conversation):
@@ -60,6 +66,13 @@ func readMessage(members rawjson.Object) (*message, error) {
 		return nil, refuse(sdk.ErrInvalidParams, `A data part has "tool" and "arguments", and nothing else. grant_id and request_id go among the arguments.`)
 	}
 	return m, nil
+}
+
+func textOrAbsent(members rawjson.Object, keys ...string) bool {
+	return !slices.ContainsFunc(keys, func(key string) bool {
+		value := members.Get(key)
+		return value != nil && value.Kind() != '"' && value.Kind() != 'n'
+	})
 }
 
 func (e Endpoint) sendMessage(x *frontend.Exchange, params rawjson.Object) (rawjson.Object, error) {
