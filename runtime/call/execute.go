@@ -12,7 +12,7 @@ import (
 )
 
 func (r *Request) execute(ctx context.Context, a *attempt) (*backend.Result, error) {
-	ctx, cancel := context.WithTimeout(ctx, a.tool.Timeout)
+	ctx, cancel := context.WithTimeout(r.Turn.With(ctx), a.tool.Timeout)
 	defer cancel()
 	if a.tool.Server == policy.BuiltinServer {
 		return r.builtin(ctx, a.tool, a.args)

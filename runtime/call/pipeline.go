@@ -26,6 +26,7 @@ import (
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/seal"
 	"github.com/grantway/grantway/runtime/store"
+	"github.com/grantway/grantway/runtime/upstream"
 )
 
 // State is a snapshot and the backends of its servers. The two change together.
@@ -99,6 +100,8 @@ type Request struct {
 	Conversation string
 	// Traceparent is the client's W3C header, unchecked.
 	Traceparent string
+	// Turn is its claim to read large results, which its front end must end.
+	Turn *upstream.Turn
 	// State and Caller are as of the last Authenticate. Caller is nil for an unknown token.
 	State  *State
 	Caller *policy.Caller

@@ -51,7 +51,7 @@ func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &Exchange{Request: e.Pipeline.Begin(tokenOf(r.Header, inQuery), e.clientAddress(r)), HTTP: r, Writer: w, memory: &e.memory, brake: &e.brake}
 	defer x.release()
 	w.Header()["X-Request-Id"] = []string{x.ID}
-	x.Via, x.Traceparent = target.Name(), x.Header("Traceparent")
+	x.Via, x.Traceparent, x.Turn = target.Name(), x.Header("Traceparent"), &x.turn
 
 	if err := cmp.Or(e.checkOrigin(x), err); err != nil {
 		if r.Method == http.MethodPost {

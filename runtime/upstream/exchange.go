@@ -37,6 +37,9 @@ type Exchange struct {
 	unwatch func() bool
 	body    io.Reader
 	drained bool
+	// ctx is Send's, and read counts the body's bytes.
+	ctx  context.Context
+	read int
 }
 
 var exchanges = sync.Pool{New: func() any { return new(Exchange) }}
@@ -126,6 +129,7 @@ func (e *Exchange) roundTrip(ctx context.Context) error {
 		return fmt.Errorf("%w: %w", backend.ErrNotRun, err)
 	}
 	conn := e.conn
+	e.ctx = ctx
 	e.unwatch = context.AfterFunc(ctx, func() { _ = conn.tcp.Close() })
 
 	writeErr := e.request.Write(conn.writer)
@@ -162,7 +166,13 @@ func (e *Exchange) HasMediaType(mediaType string) bool {
 }
 
 func (e *Exchange) Read(p []byte) (int, error) {
+	if e.read > largeReply {
+		if err := awaitTurn(e.ctx); err != nil {
+			return 0, err
+		}
+	}
 	n, err := e.body.Read(p)
+	e.read += n
 	e.drained = errors.Is(err, io.EOF)
 	if err != nil && !e.drained {
 		err = errors.New("the reply broke off")
@@ -201,5 +211,5 @@ func (e *Exchange) finish() {
 		}
 	}
 	e.response.Reset()
-	e.conn, e.unwatch, e.body, e.drained = nil, nil, nil, false
+	e.conn, e.ctx, e.unwatch, e.body, e.drained, e.read = nil, nil, nil, nil, false, 0
 }
