@@ -108,6 +108,7 @@ func (s *suite) secretChangesUnderTraffic(t *testing.T) {
 	}
 	calls.finishWithoutFailure(t)
 
+	writes := s.globex.mustCall(t, "served_echo", nil).Calls["write"]
 	s.apply(t, globex, fmt.Sprintf(secret, "", "fourth"))
 	s.globex.awaitRefusal(t, "upstream_unavailable", "served_echo")
 	s.awaitReason(t, v1alpha1.KindMcpServer, globex, "served", "SecretUnavailable")
@@ -115,7 +116,7 @@ func (s *suite) secretChangesUnderTraffic(t *testing.T) {
 
 	s.apply(t, globex, fmt.Sprintf(secret, allowed, "fifth"))
 	awaitKey("fifth")
-	if s.globex.mustCall(t, "served_echo", nil).Calls["write"] > 0 {
+	if s.globex.mustCall(t, "served_echo", nil).Calls["write"] != writes {
 		t.Error("the upstream was called without its key")
 	}
 	unrelated.finishWithoutFailure(t)
