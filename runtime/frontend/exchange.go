@@ -13,6 +13,7 @@ import (
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/rawjson"
 	"github.com/grantway/grantway/runtime/tooldef"
+	"github.com/grantway/grantway/runtime/upstream"
 )
 
 const (
@@ -39,6 +40,7 @@ type Exchange struct {
 	Writer http.ResponseWriter
 
 	body  *rawjson.Buffer
+	turn  upstream.Turn
 	brake *brake
 	// held is its part of the memory for large requests, which counts as holder's.
 	memory *memory
@@ -47,6 +49,7 @@ type Exchange struct {
 }
 
 func (x *Exchange) release() {
+	x.turn.End()
 	if x.body.Release(); x.held > 0 {
 		_ = x.hold(0) // less always fits
 	}
@@ -114,6 +117,8 @@ func (x *Exchange) Reply(status int, write func([]byte) []byte) {
 		timeout := writeTimeout
 		if size := copies * len(reply.Bytes); size > freeMemory && x.hold(x.held+size) != nil {
 			timeout = hurriedTimeout // the call has run, so it is too late to refuse it
+		} else {
+			x.turn.End() // the budget has taken over
 		}
 		_ = http.NewResponseController(x.Writer).SetWriteDeadline(time.Now().Add(timeout))
 	}
