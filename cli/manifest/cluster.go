@@ -18,6 +18,7 @@ import (
 	kubeyaml "sigs.k8s.io/yaml"
 
 	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/cli/yamltext"
 )
 
 // fieldManager is this program's name in the objects that it changes. GitOps tools leave another manager's fields alone.
@@ -32,7 +33,7 @@ type Cluster struct {
 	Namespace string
 }
 
-// Apply implements Place.
+// Apply makes a change, or for a dry run only works it out.
 func (c Cluster) Apply(ctx context.Context, change Change, dryRun bool) (result Result, err error) {
 	// An untyped client keeps the fields that a newer cluster knows and this program does not.
 	client, err := dynamic.NewForConfig(c.Config)
@@ -87,7 +88,7 @@ func (c Cluster) changed(ctx context.Context, resources dynamic.ResourceInterfac
 }
 
 func objectOf(node *yaml.Node) (*unstructured.Unstructured, error) {
-	text, err := encode(node)
+	text, err := yamltext.Encode(node)
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/grantway/grantway/cli/yamltext"
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/source/files"
 )
@@ -61,13 +62,15 @@ func (paths Files) Apply(ctx context.Context, change Change, dryRun bool) (resul
 }
 
 func (paths Files) holder(change Change) (string, error) {
-	holders := files.Locate(paths, change.Ref)
+	holders, unreadable := files.Locate(paths, change.Ref)
 	info, err := os.Stat(paths[0])
 	switch {
 	case len(holders) > 1:
 		return "", fmt.Errorf("the %s %s is defined more than once, in %s", change.Kind, change.Name, strings.Join(holders, " and "))
 	case len(holders) == 1:
 		return holders[0], nil
+	case len(unreadable) > 0: // a second definition would have both files withdrawn
+		return "", fmt.Errorf("the %s %s may be in a file that can't be read; repair that first:\n%w", change.Kind, change.Name, faultsIn(unreadable))
 	case change.New == nil:
 		return "", change.missing(strings.Join(paths, ", "))
 	case err == nil && info.IsDir():
@@ -79,8 +82,12 @@ func (paths Files) holder(change Change) (string, error) {
 
 // Check returns the faults that show without looking at other files.
 func Check(ctx context.Context, path string, text []byte) error {
+	return faultsIn(files.CheckText(ctx, path, text))
+}
+
+func faultsIn(findings files.Findings) error {
 	var faults []error
-	for _, finding := range files.CheckText(ctx, path, text) {
+	for _, finding := range findings {
 		if finding.Severity == files.Fault {
 			finding.Severity = "" // the whole is printed as an error
 			faults = append(faults, errors.New(finding.String()))
@@ -110,7 +117,7 @@ func editText(text []byte, change Change) ([]byte, *yaml.Node, error) {
 			if err := change.edit(manifest); err != nil {
 				return nil, nil, err
 			}
-			edited, err := encode(root)
+			edited, err := yamltext.Encode(root)
 			return slices.Concat(text[:start], inFileStyle(edited), text[marker[0]:]), manifest, err
 		}
 		start = marker[1]
@@ -119,7 +126,7 @@ func editText(text []byte, change Change) ([]byte, *yaml.Node, error) {
 	if change.New == nil {
 		return nil, nil, change.missing("the file")
 	}
-	added, err := encode(change.New)
+	added, err := yamltext.Encode(change.New)
 	if len(text) > 0 {
 		added = append([]byte("---\n"), added...)
 		if !bytes.HasSuffix(text, []byte("\n")) {
@@ -182,7 +189,7 @@ func replaceFile(ctx context.Context, path string, change func(old []byte) ([]by
 		return err
 	}
 	if info, err := os.Stat(path); err == nil {
-		if err := next.Chmod(info.Mode().Perm()); err != nil {
+		if err := errors.Join(keepOwner(next, info), next.Chmod(info.Mode().Perm())); err != nil {
 			return err
 		}
 	}

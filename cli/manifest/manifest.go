@@ -2,7 +2,6 @@
 package manifest
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	kubeyaml "sigs.k8s.io/yaml"
 
+	"github.com/grantway/grantway/cli/yamltext"
 	"github.com/grantway/grantway/runtime/policy"
 )
 
@@ -21,12 +21,6 @@ type Change struct {
 	New *yaml.Node
 	// Edit changes the spec of one that exists. If it is nil, the resource must be missing.
 	Edit func(spec *yaml.Node) error
-}
-
-// Place is where resources are kept.
-type Place interface {
-	// Apply makes a change, or for a dry run only checks it.
-	Apply(ctx context.Context, change Change, dryRun bool) (Result, error)
 }
 
 // Result is a resource after a change.
@@ -70,17 +64,8 @@ func Checked(ctx context.Context, resource any) (*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := encode(node)
+	text, err := yamltext.Encode(node)
 	return node, errors.Join(err, Check(ctx, "", text))
-}
-
-func encode(node *yaml.Node) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	encoder.CompactSeqIndent()
-	err := errors.Join(encoder.Encode(node), encoder.Close())
-	return out.Bytes(), err
 }
 
 // ValueOf returns a mapping's value for the key, or else a node of kind 0.

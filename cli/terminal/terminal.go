@@ -4,15 +4,14 @@ package terminal
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/grantway/grantway/cli/yamltext"
 	"github.com/grantway/grantway/runtime/visible"
 )
 
@@ -47,33 +46,14 @@ func JSON(out io.Writer, value any) error {
 	return err
 }
 
-// YAML prints documents. It quotes each value that needs an escape, so that it reads back the same.
+// YAML prints documents.
 func YAML(out io.Writer, documents ...*yaml.Node) error {
-	var text strings.Builder
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	encoder.CompactSeqIndent()
-	for _, document := range documents {
-		quoteUnprintable(document)
-		if err := encoder.Encode(document); err != nil {
-			return err
-		}
+	text, err := yamltext.Encode(documents...)
+	if err != nil {
+		return err
 	}
-	if len(documents) == 0 {
-		return nil
-	}
-	closeErr := encoder.Close()
-	_, err := io.WriteString(out, visible.Text(text.String()))
-	return errors.Join(closeErr, err)
-}
-
-func quoteUnprintable(node *yaml.Node) {
-	if strings.ContainsFunc(node.Value, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
-		node.Style = yaml.DoubleQuotedStyle
-	}
-	for _, child := range node.Content {
-		quoteUnprintable(child)
-	}
+	_, err = io.WriteString(out, visible.Text(string(text)))
+	return err
 }
 
 // Counted gives "1 fault" or "2 faults".
