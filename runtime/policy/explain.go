@@ -46,6 +46,8 @@ const (
 	ByLimit     Factor = "limit"
 	ByCredits   Factor = "credits"
 	ByApproval  Factor = "approval"
+	ByServer    Factor = "server"
+	ByStaleness Factor = "staleness"
 )
 
 // Explanation is an answer with its reason. It is for admins: it names what a refusal keeps from the caller.

@@ -32,7 +32,7 @@ type Answer struct {
 // steps are the factors in the order in which a call meets them.
 var steps = []policy.Factor{
 	policy.ByToken, policy.ByTool, policy.ByAccess, policy.ByScope, policy.ByGrant, policy.ByArguments,
-	policy.ByCondition, policy.ByCredits, policy.ByApproval, policy.ByLimit,
+	policy.ByCondition, policy.ByServer, policy.ByCredits, policy.ByApproval, policy.ByLimit,
 }
 
 // canI takes the arguments, if there are any, as its body. Of several tokens, it answers for the one that gets furthest.
@@ -77,12 +77,8 @@ func (l Live) canI(r *http.Request, state *call.State) (any, error) {
 }
 
 func (l Live) answer(ctx context.Context, state *call.State, q policy.Question) (a Answer, err error) {
-	a = Answer{Explanation: state.Explain(q), Caller: q.Caller.Name, Token: q.Caller.Token}
-	if a.Allowed {
-		a.Explanation, a.Remedy, err = l.Pipeline.Rehearse(ctx, state, q, a.Explanation)
-	} else {
-		a.Explanation, a.Remedy = state.Remedy(q, a.Explanation)
-	}
+	a = Answer{Caller: q.Caller.Name, Token: q.Caller.Token}
+	a.Explanation, a.Remedy, err = l.Pipeline.Rehearse(ctx, state, q)
 	a.Permission, a.GrantName = cmp.Or(a.Tool, &policy.Tool{}).Permission, cmp.Or(a.Grant, &policy.Grant{}).Name
 	return a, err
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -40,13 +41,17 @@ func someTenant(t *rapid.T, agent string) string {
 	return manifests + strings.Join(grants, "")
 }
 
-func TestCanIAgreesWithTheCallThatFollows(t *testing.T) {
-	g := gatewaytest.Start(t, "")
+func adminOf(t *testing.T, g *gatewaytest.Gateway) gatewaytest.Client {
 	token, err := os.ReadFile(g.Options.AdminTokenFile)
 	if err != nil {
 		t.Fatal(err)
 	}
-	admin := gatewaytest.Client{URL: g.OpsURL}.With("Authorization", "Bearer "+string(token))
+	return gatewaytest.Client{URL: g.OpsURL}.With("Authorization", "Bearer "+string(token))
+}
+
+func TestCanIAgreesWithTheCallThatFollows(t *testing.T) {
+	g := gatewaytest.Start(t, "")
+	admin := adminOf(t, g)
 	draws, decidedBy := 0, map[policy.Factor]int{}
 
 	rapid.Check(t, func(t *rapid.T) {
@@ -93,4 +98,33 @@ func TestCanIAgreesWithTheCallThatFollows(t *testing.T) {
 			t.Errorf("no case was decided by %s: %v", factor, decidedBy)
 		}
 	}
+}
+
+func TestCanISaysNoToWhatIsRefusedAfterThePolicy(t *testing.T) {
+	up := gatewaytest.Manifest("McpServer", "s", `sql: {tools: [{name: a, statement: SELECT 1}, {name: b, statement: SELECT 1}]}`)
+	resources := func(credentials string) string {
+		return gatewaytest.Manifest("Tenant", "acme", "toolSearch: {above: 0}") + up + gatewaytest.Agent("atlas", `"*"`, "") +
+			gatewaytest.Manifest("ToolGrant", "g", `subjects: [{kind: Agent, name: atlas}], permissions: ["s:a"], %s`, credentials)
+	}
+	g := gatewaytest.Start(t, resources(""))
+	check := func(tool, arguments, want string) {
+		t.Helper()
+		var answer ops.Answer
+		reply := adminOf(t, g).Do(t, http.MethodPost, "/admin/can-i?caller=agent:atlas&tool="+tool, arguments)
+		if err := json.Unmarshal([]byte(reply.Body), &answer); err != nil || answer.Allowed != (want == "ok") || !answer.Allowed && string(answer.Code) != want {
+			t.Errorf("%s with %s: can-i gave %s, want %s", tool, arguments, reply, want)
+		}
+		g.As("atlas").Post(t, tool, arguments).Expect(t, want)
+	}
+	check("call_tool", `{"name":"s_a"}`, "ok")
+	check("call_tool", `{"name":"s_b"}`, "permission_denied")
+	check("call_tool", `{"name":"s_a","grant_id":"other"}`, "grant_not_found")
+	check("call_tool", `{"name":"call_tool"}`, "invalid_arguments")
+
+	g.LoseContact(time.Now().Add(-2 * time.Hour))
+	check("s_a", "{}", "policy_stale")
+	g.LoseContact(time.Time{})
+
+	g.Apply(t, resources("credentials: [{server: misspelt, headers: [{name: X-Key, value: k}]}]"))
+	check("s_a", "{}", "upstream_unavailable")
 }
