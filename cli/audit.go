@@ -2,12 +2,14 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/grantway/grantway/runtime/audit"
+	"github.com/grantway/grantway/runtime/fault"
 )
 
 type auditOptions struct {
@@ -51,6 +53,10 @@ func newAuditCommand() *cobra.Command {
 func (o *auditOptions) run(cmd *cobra.Command, _ []string) error {
 	if o.filter.Limit < 1 || o.filter.Limit > audit.MaxLimit {
 		return fmt.Errorf("--limit must be from 1 to %d", audit.MaxLimit)
+	}
+	// A misspelt outcome would read as an empty log.
+	if outcome := o.filter.Outcome; !slices.Contains([]string{"", audit.OutcomeOK, audit.OutcomeInputRequired}, outcome) && fault.Code(outcome).Status() == 0 {
+		return fmt.Errorf("--outcome takes ok or an error's code, such as permission_denied, not %q; --failed shows all errors", outcome)
 	}
 	o.filter.Since, o.filter.Until, o.filter.Caller = o.since.Time, o.until.Time, callerName(o.filter.Caller)
 	columns := []string{"TIME", "CALLER", "OWNER", "GRANT", "TOOL", "VIA", "MS", "OUTCOME"}

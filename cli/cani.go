@@ -59,7 +59,7 @@ of the agent's tokens is.`,
 	}
 	addIdentityFlags(cmd, &report.tenantFlags, &who, "ask about this `CALLER`")
 	cmd.Flags().Var((*nonEmpty)(&arguments), "args", argumentsUsage)
-	cmd.Flags().StringVar(&grant, "grant", "", "ask about a call that picks this `GRANT`")
+	cmd.Flags().Var((*nonEmpty)(&grant), "grant", "ask about a call that picks this `GRANT`")
 	report.addTo(cmd)
 	completeFlag(cmd, "grant", report.grantNames())
 	return cmd

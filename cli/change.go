@@ -17,6 +17,8 @@ import (
 	"github.com/grantway/grantway/cli/manifest"
 	"github.com/grantway/grantway/cli/reach"
 	"github.com/grantway/grantway/cli/terminal"
+	"github.com/grantway/grantway/runtime/frontend/ops"
+	"github.com/grantway/grantway/runtime/policy"
 )
 
 // reloadTimeout is far above the 5 s that a gateway takes to see a change where no event reports it.
@@ -68,7 +70,22 @@ func (f *changeFlags) apply(cmd *cobra.Command, change manifest.Change, done inF
 		return printManifests(cmd, f.output, result.Manifest)
 	default:
 		terminal.Say(cmd.ErrOrStderr(), "%s, in %s.", outcome, result.Where)
+		f.warnOf(cmd, change.Ref)
 		return nil
+	}
+}
+
+// warnOf shows what a standalone gateway has to say of a resource, such as that a permission matches no tool.
+func (f *changeFlags) warnOf(cmd *cobra.Command, ref policy.Ref) {
+	if f.dataDir == "" || f.path != "" {
+		return
+	}
+	var statuses []ops.Status
+	_ = f.ask(cmd, http.MethodGet, "/admin/status", nil, &statuses) // the change is made, and a new token is still to be shown
+	if i := slices.IndexFunc(statuses, func(s ops.Status) bool { return s.Kind == ref.Kind && s.Name == ref.Name }); i >= 0 {
+		for _, warning := range statuses[i].Warnings {
+			terminal.Say(cmd.ErrOrStderr(), "Warning: %s", warning)
+		}
 	}
 }
 
@@ -78,7 +95,7 @@ func (f *changeFlags) change(ctx context.Context, change manifest.Change, done i
 		return manifest.Files{f.path}.Apply(ctx, change, f.dryRun)
 	case f.dataDir != "":
 		return f.changeServed(ctx, change, done)
-	case f.dryRun && change.New != nil:
+	case f.dryRun && change.Edit == nil:
 		return manifest.Result{Manifest: change.New}, nil // GitOps needs no cluster
 	}
 	standalone := "use -f PATH or --data DIR"
@@ -86,7 +103,9 @@ func (f *changeFlags) change(ctx context.Context, change manifest.Change, done i
 		standalone = "use -f PATH, --data DIR or --dry-run"
 	}
 	config, namespace, err := f.cluster(standalone)
-	if err != nil {
+	if errors.Is(err, errNoKubeconfig) && f.dryRun && change.New != nil {
+		return manifest.Result{Manifest: change.New}, nil
+	} else if err != nil {
 		return result, err
 	}
 	return manifest.Cluster{Config: config, Namespace: namespace}.Apply(ctx, change, f.dryRun)

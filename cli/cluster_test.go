@@ -68,6 +68,8 @@ func tokensMadeAtOnceAreAllKept(t *testing.T, server *apiserver.Server) {
 	commands.Wait()
 	wantFailure(t, `already has a token named "t0"`, "token", "create", "atlas", "--scope", "*", "--name", "t0", "-n", "acme")
 	wantFailure(t, "is typo a tenant's namespace?", "token", "create", "atlas", "--scope", "*", "-n", "typo")
+	// Applying a dry run's output must not drop what the Agent has.
+	wantText(t, run(t, "grantway", "token", "create", "atlas", "--scope", "*", "--name", "new", "-n", "acme", "--dry-run"), "name: t0", "name: new")
 
 	var agent v1alpha1.Agent
 	must(t, server.Admin.Get(t.Context(), client.ObjectKey{Namespace: "acme", Name: "atlas"}, &agent))

@@ -33,7 +33,7 @@ func newConnectCommand() *cobra.Command {
 		Short: "Print the configuration that connects an MCP client to the gateway",
 		Long: "Print the entry for a client's configuration file. It holds no token.\n" +
 			"CLIENT is one of " + strings.Join(names, ", ") + ".",
-		Example: `  grantway connect claude-code -n acme > .mcp.json
+		Example: `  grantway connect claude-code -n acme
   grantway connect codex --data grantway-data >> ~/.codex/config.toml
 
   # For people who sign in at the tenant's issuer

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,14 +43,15 @@ func newGrantCreateCommand() *cobra.Command {
 
   # For GitOps
   grantway grant create atlas-reads --to atlas --permission 'links:*' -n acme --dry-run -o yaml`,
-		Args:              takes(anyNumber),
+		// A second word after --approval must not be taken for a permission, which would need no approval.
+		Args:              takes(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              o.run,
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&o.to, "to", nil, "`callers`: an Agent's name, group:NAME, user:ISSUER/ID or registered:ID")
 	flags.StringSliceVar(&o.permissions, "permission", nil, "`permissions` that it allows; a trailing * matches any rest")
-	flags.StringVar(&o.owner, "owner", "", "the `OWNER` on whose behalf they act (default: the tenant)")
+	flags.Var((*nonEmpty)(&o.owner), "owner", "the `OWNER` on whose behalf they act (default: the tenant)")
 	flags.Var(&o.expires, "expires", "when the grant ends: after 90m, 24h or 7d, or at a `TIME` (default: never)")
 	flags.Var((*nonEmpty)(&o.condition), "condition", "a `CEL` expression over args, tool, caller and now that each call must meet")
 	flags.StringSliceVar(&o.approval, "approval", nil, "`permissions` whose calls a person must approve; * for all")
@@ -78,9 +78,10 @@ func (o *grantCreateOptions) run(cmd *cobra.Command, args []string) error {
 	if err := policy.CheckCondition(o.condition); err != nil {
 		return fmt.Errorf("--condition: %w", err)
 	}
-	spec := v1alpha1.ToolGrantSpec{Owner: o.owner, Permissions: permissions(slices.Concat(o.permissions, args[1:])), ExpiresAt: o.expires.field(), Condition: o.condition}
+	spec := v1alpha1.ToolGrantSpec{Owner: o.owner, Permissions: permissions(o.permissions), ExpiresAt: o.expires.field(), Condition: o.condition}
 	for _, name := range o.to {
-		subject, ok := policy.SubjectOf(callerName(strings.TrimSpace(name)))
+		name = strings.TrimSpace(name)
+		subject, ok := policy.SubjectOf(callerName(name))
 		if group, isGroup := strings.CutPrefix(name, "group:"); isGroup {
 			subject = v1alpha1.Subject{Kind: v1alpha1.SubjectGroup, Name: group}
 		} else if !ok {

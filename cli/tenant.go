@@ -42,6 +42,8 @@ func (v *nonEmpty) Set(text string) error {
 	return nil
 }
 
+var errNoKubeconfig = errors.New("found no kubeconfig")
+
 // cluster returns the cluster and the namespace. standalone tells a user who has no cluster what to do.
 func (f *tenantFlags) cluster(standalone string) (*rest.Config, string, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
@@ -52,7 +54,7 @@ func (f *tenantFlags) cluster(standalone string) (*rest.Config, string, error) {
 
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, "", fmt.Errorf("found no kubeconfig; without a cluster, %s", standalone)
+		return nil, "", fmt.Errorf("%w; without a cluster, %s", errNoKubeconfig, standalone)
 	} else if err != nil {
 		return nil, "", fmt.Errorf("read the kubeconfig: %w", err)
 	}

@@ -30,7 +30,7 @@ count as spent until an admin who has found that it did not run refunds them.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {
-			case cmd.Flags().Changed("refund"):
+			case refund != "":
 				return showChange(cmd, &report, "/admin/held/"+url.PathEscape(refund)+"/refund", func(h store.Held) string {
 					return fmt.Sprintf("Refunded %s to %s.", terminal.Counted(int(h.Credits), "credit"), h.Caller)
 				})
@@ -42,7 +42,7 @@ count as spent until an admin who has found that it did not run refunds them.`,
 		},
 	}
 	cmd.Flags().BoolVar(&held, "held", false, "list the charges whose outcome is unknown")
-	cmd.Flags().StringVar(&refund, "refund", "", "refund the held charge with this `ID`")
+	cmd.Flags().Var((*nonEmpty)(&refund), "refund", "refund the held charge with this `ID`")
 	report.addTo(cmd)
 	return cmd
 }
