@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -127,7 +128,16 @@ func (l listWatch) ListWithContext(ctx context.Context, options metav1.ListOptio
 	defer l.pace.takeSlot()()
 	// Any other version may be answered from a lagging cache, which could bring back a deleted grant.
 	options.ResourceVersion = ""
-	return l.query.request(options).Do(ctx).Get()
+	page, err := l.query.request(options).Do(ctx).Get()
+	if err != nil {
+		return nil, err
+	}
+	// Every page is held until the last is in, and only then trimmed. These two fields are most of a small object.
+	return page, meta.EachListItem(page, func(item runtime.Object) error {
+		item.(metav1.Object).SetManagedFields(nil)
+		item.(metav1.Object).SetAnnotations(nil)
+		return nil
+	})
 }
 
 func (l listWatch) WatchWithContext(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
