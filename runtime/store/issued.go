@@ -72,17 +72,25 @@ func (h *hash) Scan(value any) error {
 
 // NoteOwner keeps a person's groups, unless the store has later word of them.
 func (s *Store) NoteOwner(ctx context.Context, person policy.Person) error {
+	const find = `SELECT group_names, since FROM owners WHERE name = $1`
+	now := slices.Sorted(slices.Values(person.Groups))
+	fields := func(p *policy.Person) []any { return []any{asJSON{&p.Groups}, micros{&p.Since}} }
+	current := func(noted policy.Person) bool {
+		return noted.Since.After(person.Since) || noted.Since.Equal(person.Since) && slices.Equal(noted.Groups, now)
+	}
+	// Most requests bring no news, and those do not take the lock that calls wait for.
+	if noted, err := collect(ctx, s.reader, fields, find, person.Name); err != nil || slices.ContainsFunc(noted, current) {
+		return err
+	}
 	return s.change(ctx, func(t *tx) {
-		var groups []string
-		var since time.Time
-		known := t.get(`SELECT group_names, since FROM owners WHERE name = $1`, []any{person.Name}, asJSON{&groups}, micros{&since})
-		if known && person.Since.Before(since) {
+		var noted policy.Person
+		known := t.get(find, []any{person.Name}, fields(&noted)...)
+		if known && current(noted) {
 			return
 		}
-		now := slices.Sorted(slices.Values(person.Groups))
 		t.exec(insertInto("owners", ownerColumns)+` ON CONFLICT (name) DO UPDATE SET group_names = excluded.group_names, since = excluded.since`,
 			person.Name, asJSON{now}, person.Since.UnixMicro())
-		if known && !slices.Equal(groups, now) {
+		if known && !slices.Equal(noted.Groups, now) {
 			t.issuedChanged()
 		}
 	})

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -9,25 +10,52 @@ const (
 	usageDays = 366
 	// pruneBatch keeps each transaction short, since calls wait behind it.
 	pruneBatch = 2000
+	// keysTogether does so where a key may have many rows.
+	keysTogether = 100
 )
 
 // Prune gives up on crashed calls, and deletes what has expired, so that the store's size levels off.
 // Audit records and settled charges are kept for the retention, and held charges for a year.
 func (s *Store) Prune(ctx context.Context, retention time.Duration) error {
+	var now time.Time
 	err := s.change(ctx, func(t *tx) {
+		now = t.now
 		t.giveUp()
 		for _, table := range []string{"counters", "approvals", "sessions", "passes"} {
 			t.exec(`DELETE FROM `+table+` WHERE ends_at <= $1`, t.now.UnixMicro())
 		}
 		t.pruneIssued(retention)
 		t.foldTraffic()
-		t.exec(`DELETE FROM last_uses WHERE time < $1`, t.now.AddDate(0, 0, -usageDays).UnixMicro())
-		t.exec(`DELETE FROM usage WHERE day < $1`, dayOf(t.now)-usageDays)
 	})
+	if err == nil {
+		err = s.deleteFound(ctx, callersWithOldUsage, `DELETE FROM usage WHERE caller = $1 AND day < $2`, dayOf(now)-usageDays)
+	}
+	if err == nil {
+		err = s.deleteFound(ctx, `SELECT grant_name FROM last_uses WHERE time < $1`,
+			`DELETE FROM last_uses WHERE grant_name = $1 AND time < $2`, now.AddDate(0, 0, -usageDays).UnixMicro())
+	}
 	for more := true; more && err == nil; {
 		err = s.change(ctx, func(t *tx) { more = t.pruneSome(retention) })
 	}
 	return err
+}
+
+// deleteFound is for a large table whose rows seldom expire. It looks for their keys without the lock, and deletes by them.
+func (s *Store) deleteFound(ctx context.Context, find, remove string, before int64) error {
+	found, err := collect(ctx, s.reader, func(key *string) []any { return []any{key} }, find, before)
+	if err != nil {
+		return err
+	}
+	for keys := range slices.Chunk(found, keysTogether) {
+		arguments := make([][]any, len(keys))
+		for i, key := range keys {
+			arguments[i] = []any{key, before}
+		}
+		if err := s.change(ctx, func(t *tx) { t.each(remove, arguments, nil) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (t *tx) pruneSome(retention time.Duration) (more bool) {

@@ -22,6 +22,11 @@ const usageColumns = `caller, day, tool, calls, failed, credits`
 var addUsage = insertInto("usage", usageColumns) + ` ON CONFLICT (caller, day, tool) DO UPDATE SET
 	calls = usage.calls + excluded.calls, failed = usage.failed + excluded.failed, credits = usage.credits + excluded.credits`
 
+// callersWithOldUsage steps through the primary key from caller to caller, and so reads two rows of each instead of a year's.
+const callersWithOldUsage = `WITH RECURSIVE callers (name) AS (
+		SELECT MIN(caller) FROM usage UNION ALL SELECT (SELECT MIN(caller) FROM usage WHERE caller > name) FROM callers WHERE name IS NOT NULL)
+	SELECT name FROM callers WHERE (SELECT MIN(day) FROM usage WHERE caller = name) < $1`
+
 // usageRows sums records for the daily totals, which are kept so that a summary never scans the audit log.
 func usageRows(records []audit.Record) (rows [][]any) {
 	type key struct {
