@@ -35,7 +35,7 @@ type accounts struct {
 	log      logr.Logger
 
 	good      *lru.Cache // policy.Credential to review
-	paces     *lru.Cache // netip.Addr to *rate.Limiter
+	pace      *Pace
 	places    chan struct{}
 	reviewing singleflight.Group
 	logging   rate.Sometimes
@@ -46,7 +46,7 @@ type review struct{ at, renewAt time.Time }
 
 func newAccounts(reviewer Reviewer, log logr.Logger) *accounts {
 	return &accounts{
-		reviewer: reviewer, log: log, good: lru.New(maxRemembered), paces: lru.New(maxRemembered),
+		reviewer: reviewer, log: log, good: lru.New(maxRemembered), pace: NewPace(reviewsPerSecond, reviewBurst),
 		places: make(chan struct{}, reviewsAtOnce), logging: rate.Sometimes{Interval: retryInterval},
 	}
 }
@@ -106,12 +106,7 @@ func (a *accounts) review(ctx context.Context, settings *policy.Settings, bearer
 
 // enter takes one of the places, unless the address has had its share.
 func (a *accounts) enter(ctx context.Context, address netip.Addr) bool {
-	pace, known := a.paces.Get(address)
-	if !known {
-		pace = rate.NewLimiter(reviewsPerSecond, reviewBurst)
-		a.paces.Add(address, pace)
-	}
-	if !pace.(*rate.Limiter).Allow() {
+	if !a.pace.Allow(address) {
 		return false
 	}
 	select {

@@ -64,8 +64,10 @@ type issuer struct {
 type published struct {
 	Metadata
 	keys []jose.JSONWebKey
-	// renewAt is when to ask again. failingSince is zero unless the last try failed.
-	fetchedAt, renewAt, failingSince time.Time
+	// renewAt is when to ask again.
+	fetchedAt, renewAt time.Time
+	// failing is set if the last try failed.
+	failing bool
 }
 
 func (v *Verifier) issuer(settings *policy.Settings, spec *v1alpha1.Issuer) *issuer {
@@ -103,27 +105,31 @@ func (v *Verifier) Metadata(ctx context.Context, settings *policy.Settings, spec
 // checkSignature returns the time until which its answer holds.
 func (i *issuer) checkSignature(ctx context.Context, t *token, maxStaleness time.Duration) (time.Time, error) {
 	started, id := time.Now(), t.signed.Headers[0].KeyID
-	named := func(key jose.JSONWebKey) bool { return id == "" || key.KeyID == id }
+	named := func(key jose.JSONWebKey) bool { return id != "" && key.KeyID == id }
+	signs := func(key jose.JSONWebKey) bool { return (id == "" || named(key)) && t.signed.Claims(key) == nil }
 	known, err := i.current(ctx, maxStaleness)
-	if err == nil && !slices.ContainsFunc(known.keys, named) && known.fetchedAt.Before(started) {
-		if known = i.renew(ctx); !known.failingSince.IsZero() {
-			err = unreachable("the token's issuer")
-		}
-	}
 	if err != nil {
 		return time.Time{}, err
 	}
-	if !slices.ContainsFunc(known.keys, func(key jose.JSONWebKey) bool { return named(key) && t.signed.Claims(key) == nil }) {
+	signed := slices.ContainsFunc(known.keys, signs)
+	if !signed && !slices.ContainsFunc(known.keys, named) && known.fetchedAt.Before(started) { // its key may be new
+		if known = i.renew(ctx); known.failing {
+			return time.Time{}, unreachable("the token's issuer")
+		}
+		signed = slices.ContainsFunc(known.keys, signs)
+	}
+	if !signed {
 		return time.Time{}, invalid("The token is not signed by any of its issuer's keys.")
 	}
 	return known.renewAt, nil
 }
 
-// current goes on with the last answer of an issuer that is down, until maxStaleness.
+// current goes on with the last answer of an issuer that is down, until that is overdue by maxStaleness.
+// An idle gateway asks nothing, so the time since the first failure would say nothing of the keys' age.
 func (i *issuer) current(ctx context.Context, maxStaleness time.Duration) (*published, error) {
 	known := i.known.Load()
 	usable := func() bool {
-		return len(known.keys) > 0 && (known.failingSince.IsZero() || time.Since(known.failingSince) <= maxStaleness)
+		return len(known.keys) > 0 && (!known.failing || time.Since(known.fetchedAt)-keysLast <= maxStaleness)
 	}
 	if !usable() || time.Now().After(known.renewAt) {
 		known = i.renew(ctx)
@@ -141,8 +147,8 @@ func (i *issuer) renew(ctx context.Context) *published {
 		next, err := i.fetch(context.WithoutCancel(ctx))
 		if err != nil {
 			next = new(*i.known.Load())
-			if next.renewAt = time.Now().Add(retryInterval); next.failingSince.IsZero() {
-				next.failingSince = time.Now()
+			if next.renewAt = time.Now().Add(retryInterval); !next.failing {
+				next.failing = true
 				i.log.Error(err, "Can't read an issuer's keys")
 			}
 		}

@@ -42,7 +42,8 @@ func parse(text string, now time.Time) (*token, error) {
 		return nil, invalid("The token is not a JWT that is signed with RSA, ECDSA or EdDSA.")
 	case t.Expiry == nil || !now.Before(t.Expiry.Time()):
 		return nil, invalid("The token has expired, or has no expiry. Get a new one.")
-	case now.Add(clockSkew).Before(t.NotBefore.Time()):
+	// One from the future would outrank every later word of its owner's groups.
+	case now.Add(clockSkew).Before(t.NotBefore.Time()) || now.Add(clockSkew).Before(t.IssuedAt.Time()):
 		return nil, invalid("The token is not valid yet.")
 	}
 	return &t, nil

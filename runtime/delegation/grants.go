@@ -20,7 +20,9 @@ type Grant struct {
 	State   string `json:"state"`
 	Problem string `json:"problem,omitempty"`
 	// Issued is false for a ToolGrant, which can't be revoked through the gateway.
-	Issued      bool                  `json:"issued"`
+	Issued bool `json:"issued"`
+	// Revocable is set for an issued grant that is in force, or that a change of the rules could bring back.
+	Revocable   bool                  `json:"-"`
 	Permissions []v1alpha1.Permission `json:"permissions"`
 	// Effective are the permissions, of tools that exist, that the grant and its agents' scopes both hold now.
 	Effective []string              `json:"effective_permissions"`
@@ -91,6 +93,10 @@ func describe(snapshot *policy.Snapshot, scopes map[string][]v1alpha1.Permission
 	}
 	if len(grant.Status.Faults) > 0 || grant.Status.Reason == policy.ReasonNotDelegated {
 		described.Problem = grant.Status.Message
+	}
+	described.Revocable = grant.Issued && described.State != policy.ReasonRevoked && described.State != policy.ReasonExpired
+	if snapshot.CutShort(grant, time.Now()) {
+		described.Revocable, described.Problem = true, "The tenant's maxDuration has ended it early. Unless you revoke it, it returns if that is raised."
 	}
 	if !grant.ExpiresAt.IsZero() {
 		described.ExpiresAt = new(grant.ExpiresAt.UTC().Truncate(time.Second))

@@ -89,6 +89,7 @@ func (s *Service) draft(person policy.Person, request Request) (grant store.Issu
 	if len(delegable) == 0 {
 		return grant, fault.New(fault.PermissionDenied, "The tenant's delegation rules let you grant nothing. Ask its admin for a rule that names one of your groups.")
 	}
+	request.Permissions, request.Approval = distinct(request.Permissions), distinct(request.Approval)
 	grant = store.IssuedGrant{
 		Name: grantPrefix + randomSuffix(), Time: now,
 		Spec: v1alpha1.ToolGrantSpec{Owner: person.Name, Permissions: request.Permissions, Condition: request.Condition},
@@ -120,6 +121,10 @@ func (s *Service) draft(person policy.Person, request Request) (grant store.Issu
 	return grant, err
 }
 
+func distinct(permissions []v1alpha1.Permission) []v1alpha1.Permission {
+	return slices.Compact(slices.Sorted(slices.Values(permissions)))
+}
+
 func randomSuffix() string { return strings.ToLower(rand.Text()[:10]) }
 
 // subjects returns nothing for a new agent, whose id is not known yet.
@@ -131,8 +136,8 @@ func subjects(snapshot *policy.Snapshot, request Request) ([]v1alpha1.Subject, e
 		return nil, checkAgentID("new_agent", request.NewAgent)
 	}
 	subject, ok := policy.SubjectOf(request.Caller)
-	if !ok || !printable(request.Caller, maxCallerLength) {
-		return nil, invalid("caller must be agent:<name>, registered:<id> or user:<issuer>/<id>.")
+	if _, id, qualified := strings.Cut(subject.Name, "/"); !ok || qualified && (id == "" || id == "*") || !printable(request.Caller, maxCallerLength) {
+		return nil, invalid("caller must be one caller: agent:<name>, registered:<id> or user:<issuer>/<id>.")
 	}
 	// A name that is free now could be somebody else's tomorrow.
 	if !snapshot.Knows(subject) {

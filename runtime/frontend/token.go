@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/grantway/grantway/runtime/auth"
 	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/policy"
 )
@@ -50,7 +51,7 @@ func takeQueryTokens(r *http.Request, settings *policy.Settings, isMCP bool) (to
 		}
 		token, _ := url.PathUnescape(value) // a + stays, since no token has a space
 		tokens = append(tokens, token)
-		if !settings.AllowQueryToken && (isMCP || strings.HasPrefix(token, policy.TokenPrefix)) {
+		if !settings.AllowQueryToken && (isMCP || strings.HasPrefix(token, policy.TokenPrefix) || auth.IsJWT(token)) {
 			return nil, fault.New(fault.InvalidToken, "This gateway takes no token in the URL. Send it as Authorization: Bearer <token>, or have the Tenant set allowQueryToken.")
 		}
 	}

@@ -63,6 +63,7 @@ func TestAnOwnerIssuesAndRevokesOnlyTheirOwnGrants(t *testing.T) {
 		forAtlas + `["s:read"],"owner":"user:sso/one"`:   "invalid_arguments",
 		forAtlas + `["s:read"],"condition":"args."`:      "invalid_arguments",
 		forAtlas + `[]`:                                  "invalid_arguments",
+		`"caller":"user:sso/*","permissions":["s:read"]`: "invalid_arguments",
 		`"caller":"agent:soon","permissions":["s:read"]`: "invalid_arguments",
 	} {
 		issue(t, intern, fields).Expect(t, outcome)
@@ -124,6 +125,22 @@ func TestAnOwnersAgentAsksForApproval(t *testing.T) {
 	o.user(t, "three", "grantway:owner", "admins").Do(t, http.MethodDelete, route, "").Expect(t, "ok")
 	helper.Post(t, "s_read", "").Expect(t, "invalid_token")
 	equal(t, "the token is shown again", strings.Contains(agents.Body+owner.Get(t, "/api/v1/grants").Body+o.Output.String(), token), false)
+}
+
+func TestAListOfApprovalsHoldsOnlySoManyArguments(t *testing.T) {
+	o := startOwners(t)
+	owner := o.user(t, "one", "grantway:owner", "staff")
+	created(t, issue(t, owner, `"caller":"agent:atlas","permissions":["s:write"],"approval":["s:write"]`), "grant_id")
+	var last, arguments string
+	for i := range 4 {
+		arguments = fmt.Sprintf(`{"n":%d,"text":%q}`, i, strings.Repeat("x", 600<<10))
+		last = o.As("atlas").Post(t, "s_write", arguments).Expect(t, "approval_pending").Text("error", "approval_id")
+	}
+	list := owner.Get(t, "/api/v1/approvals")
+	equal(t, "the second's arguments", list.Raw("data", "1", "arguments", "n"), "1")
+	equal(t, "the last has none", list.Text("data", "3", "id") == last && list.Raw("data", "3", "arguments") == "null", true)
+	equal(t, "on its own it has", owner.Get(t, "/api/v1/approvals/"+last).Raw("data", "arguments") == arguments, true)
+	o.user(t, "two", "grantway:owner", "staff").Get(t, "/api/v1/approvals/"+last).Expect(t, "not_found")
 }
 
 func TestNobodyApprovesTheirOwnCall(t *testing.T) {

@@ -118,6 +118,7 @@ func TestAJWTMustBeSignedInDateAndForThisGateway(t *testing.T) {
 		"expired":          token(claims{"exp": time.Now().Add(-time.Second).Unix()}),
 		"endless":          token(claims{"exp": nil}),
 		"early":            token(claims{"nbf": time.Now().Add(time.Hour).Unix()}),
+		"from the future":  token(claims{"iat": time.Now().Add(time.Hour).Unix()}),
 		"another audience": token(claims{"aud": g.URL + "0"}),
 		"no audience":      token(claims{"aud": nil}),
 		"no user":          token(claims{"sub": nil}),
@@ -250,7 +251,9 @@ func TestATokenInTheQueryCountsOnlyIfAllowed(t *testing.T) {
 	g := start(t, manifests)
 	client, body := g.As("").Prepare("tools/call", `"name":"s_run"`)
 	client.Do(t, http.MethodPost, "/mcp"+query, body).Expect(t, "invalid_token", "allowQueryToken")
-	g.As("").Get(t, "/api/v1/tools/s_run?token=gw_mistaken").Expect(t, "invalid_token")
+	for _, mistaken := range []string{"gw_mistaken", oidcprovider.Start(t).Token(t, "owner", g.URL, "*")} {
+		g.As("").Get(t, "/api/v1/tools/s_run?token="+mistaken).Expect(t, "invalid_token")
+	}
 	g.As("").Get(t, "/api/v1/tools/s_run?token=page2").Expect(t, "ok", `{"token":"page2"}`)
 
 	g.Apply(t, tenant("allowQueryToken: true")+manifests)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/x509"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +19,7 @@ const (
 	RegisteredPrefix = "registered:"
 )
 
-// SignInQuery, in an MCP endpoint's URL, has anonymous clients challenged.
+// SignInQuery has anonymous clients challenged, if it is in an MCP endpoint's URL.
 const SignInQuery = "auth=required"
 
 // githubActions signs a token for any audience, for anybody with a repository.
@@ -80,13 +81,23 @@ func subjectsOf(caller string, groups []string) (subjects []v1alpha1.Subject) {
 	if subject, ok := SubjectOf(caller); ok {
 		subjects = append(subjects, subject)
 	}
-	if issuer := issuerOf(caller); issuer != "" {
-		groups = append(slices.Clip(groups), issuer+"/*")
-	}
-	for _, group := range groups {
+	for _, group := range groupsOf(caller, groups) {
 		subjects = append(subjects, v1alpha1.Subject{Kind: v1alpha1.SubjectGroup, Name: group})
 	}
 	return subjects
+}
+
+// groupsOf adds, for a user, the group of all of its issuer's users.
+func groupsOf(caller string, groups []string) []string {
+	if issuer := issuerOf(caller); issuer != "" {
+		return append(slices.Clip(groups), issuer+"/*")
+	}
+	return groups
+}
+
+// NetworkOf returns the addresses that count as one client's. With IPv6, a client has a whole network.
+func NetworkOf(address netip.Addr) netip.Prefix {
+	return netip.PrefixFrom(address, min(address.BitLen(), ipv6Network)).Masked()
 }
 
 // issuerOf returns the name of a user's issuer, and "" for any other caller.
@@ -98,9 +109,9 @@ func issuerOf(caller string) string {
 	return ""
 }
 
-// selects reports whether any of some subjects is among a caller's.
-func selects(subjects, own []v1alpha1.Subject) bool {
-	return slices.ContainsFunc(subjects, func(s v1alpha1.Subject) bool { return slices.Contains(own, s) })
+// selects reports whether any of some subjects or groups is among a caller's.
+func selects[T comparable](named, own []T) bool {
+	return slices.ContainsFunc(named, func(one T) bool { return slices.Contains(own, one) })
 }
 
 // User returns the caller that a person is with a token of these scopes. The token must have been verified.
@@ -119,13 +130,13 @@ func openToAll(issuer *v1alpha1.Issuer) bool {
 
 // PersonOf returns a caller as an owner, and false if its token may not act as one.
 func (s *Snapshot) PersonOf(caller *Caller) (Person, bool) {
-	person := Person{Name: caller.Name, Groups: caller.Groups, Since: caller.since, Admin: s.IsAdmin(caller.Groups)}
+	person := Person{Name: caller.Name, Groups: caller.Groups, Since: caller.since, Admin: s.IsAdmin(caller.Name, caller.Groups)}
 	return person, slices.Contains(caller.scopes, v1alpha1.OwnerScope)
 }
 
 // IsAdmin reports whether any of a user's groups is one of the dashboard's adminGroups.
-func (s *Snapshot) IsAdmin(groups []string) bool {
-	return slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(s.adminGroups, group) })
+func (s *Snapshot) IsAdmin(user string, groups []string) bool {
+	return selects(s.adminGroups, groupsOf(user, groups))
 }
 
 // Issuer returns the issuer of that name, or nil.

@@ -31,6 +31,11 @@ type IssuedGrant struct {
 	OwnerGroups []string
 }
 
+// stands reports whether a grant would be in force if that were up to its owner.
+func (g IssuedGrant) stands(now time.Time) bool {
+	return !g.Spec.Revoked && now.Before(g.Spec.ExpiresAt.Time)
+}
+
 // IssuedAgent is an agent that registered itself, or that an owner made.
 type IssuedAgent struct {
 	// ID follows registered: in the caller's name.
@@ -79,12 +84,12 @@ func (c *compilation) warnTenantPermissions() {
 
 // Delegable returns the most that an owner in these groups may grant.
 func (s *Snapshot) Delegable(owner string, groups []string) (permissions []v1alpha1.Permission) {
-	issuer := issuerOf(owner)
-	if s.Settings.Issuer(issuer) == nil {
+	if s.Settings.Issuer(issuerOf(owner)) == nil {
 		return nil
 	}
+	groups = groupsOf(owner, groups)
 	for _, rule := range s.rules {
-		if slices.ContainsFunc(rule.Groups, func(group string) bool { return group == issuer+"/*" || slices.Contains(groups, group) }) {
+		if selects(rule.Groups, groups) {
 			permissions = append(permissions, rule.Permissions...)
 		}
 	}
@@ -96,14 +101,47 @@ func (c *compilation) compileIssuedGrants() {
 	for _, issued := range c.Issued.Grants {
 		resource := *issued.ToolGrant
 		spec, status := &resource.Spec, c.newStatus(v1alpha1.KindToolGrant, resource.Name)
-		spec.Permissions = intersect(spec.Permissions, c.snapshot.Delegable(spec.Owner, issued.OwnerGroups))
-		if len(spec.Permissions) == 0 && !spec.Revoked {
+		spec.Permissions = narrow(spec.Permissions, c.snapshot.Delegable(spec.Owner, issued.OwnerGroups))
+		spec.Credentials = c.snapshot.withinSlots(spec.Credentials)
+		if len(spec.Permissions) == 0 && issued.stands(c.now) {
 			status.conclude(ReasonNotDelegated, "The tenant's delegation rules no longer let its owner grant any of this.")
 		} else if latest := resource.CreationTimestamp.Add(c.snapshot.Settings.MaxGrantDuration); !spec.Revoked && latest.Before(spec.ExpiresAt.Time) {
 			spec.ExpiresAt = &metav1.Time{Time: latest}
 		}
 		c.addGrant(&resource, status).Issued = true
 	}
+}
+
+// narrow is intersect in a time that grows only with the grant's length, which its owner picks and every revocation waits for.
+func narrow(granted, delegable []v1alpha1.Permission) (left []v1alpha1.Permission) {
+	for i, pattern := range granted {
+		if Within(pattern, delegable) {
+			left = append(left, pattern)
+		} else {
+			left = append(left, intersect(granted[i:i+1], delegable)...)
+		}
+	}
+	slices.Sort(left)
+	return slices.Compact(left)
+}
+
+// withinSlots empties an owner's credentials for a server that no longer lets owners set them all, which fails their calls to it.
+func (s *Snapshot) withinSlots(credentials []v1alpha1.Credentials) []v1alpha1.Credentials {
+	credentials = slices.Clone(credentials)
+	for i, own := range credentials {
+		server := string(own.Server)
+		if slices.ContainsFunc(own.Headers, func(h v1alpha1.Header) bool { return !slices.Contains(s.Slots, Slot{Server: server, Header: h.Name}) }) ||
+			slices.ContainsFunc(own.Env, func(e v1alpha1.EnvVar) bool { return !slices.Contains(s.Slots, Slot{Server: server, Env: e.Name}) }) {
+			credentials[i] = v1alpha1.Credentials{Server: own.Server}
+		}
+	}
+	return credentials
+}
+
+// CutShort reports whether an issued grant has ended only by the tenant's maxDuration, and so would return if that were raised.
+func (s *Snapshot) CutShort(grant *Grant, now time.Time) bool {
+	return grant.Issued && grant.State(now) == ReasonExpired &&
+		slices.ContainsFunc(s.Issued.Grants, func(issued IssuedGrant) bool { return issued.Name == grant.Name && issued.stands(now) })
 }
 
 // compileIssuedAgents leaves out those whose way in has since been closed.

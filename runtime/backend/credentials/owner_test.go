@@ -162,6 +162,10 @@ func TestACredentialThatAnOwnerTypedInReachesOnlyTheServer(t *testing.T) {
 	equal(t, "called with", lastShown(up, "tools/call"), "Bearer typed-secret|||v2")
 	keptSecret(t, g, issued.Body+called.Body+owner.Get(t, "/api/v1/grants").Body, "typed-secret")
 
+	// Nor does it go out once the server stops letting owners set that header.
+	g.Apply(t, strings.Replace(manifests, "headers: [", "ownerCredentials: {headers: [X-Other]}, headers: [", 1))
+	bearing(g, token).Call(t, "s_run", "{}").Expect(t, "upstream_unavailable", "owner's credentials")
+
 	// Under another key the credential can't be read.
 	g.Stop()
 	rekeyed := gatewaytest.Start(t, manifests, g.SameData, withKey(t, strings.Repeat("another key ", 3)))

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/go-logr/logr"
+	"golang.org/x/time/rate"
 
 	"github.com/grantway/grantway/runtime/audit"
 	"github.com/grantway/grantway/runtime/auth"
@@ -55,8 +56,10 @@ type Parts struct {
 type Dashboard struct {
 	Parts
 
-	routes    *http.ServeMux
-	callbacks *throttle
+	routes *http.ServeMux
+	// These bound what strangers can make the gateway ask of the issuer.
+	addressCallbacks *auth.Pace
+	allCallbacks     *rate.Limiter
 }
 
 // audience is who may use a route.
@@ -70,7 +73,10 @@ const (
 
 // New returns a tenant's dashboard.
 func New(parts Parts) *Dashboard {
-	d := &Dashboard{Parts: parts, routes: http.NewServeMux(), callbacks: newThrottle()}
+	d := &Dashboard{
+		Parts: parts, routes: http.NewServeMux(),
+		addressCallbacks: auth.NewPace(addressRate, addressBurst), allCallbacks: rate.NewLimiter(totalRate, totalBurst),
+	}
 	d.handle("GET "+Path+"/assets/{name}", anybody, (*visit).sendAsset)
 	d.handle("GET "+signInPath, anybody, (*visit).showSignIn)
 	d.handle("GET "+loginPath, anybody, (*visit).startLogin)

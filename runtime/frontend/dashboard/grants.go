@@ -26,7 +26,6 @@ type grantCard struct {
 	Shown, Folded []permissionChip
 	// Rest counts all that are not Shown, and Unlisted those that are not Folded either.
 	Rest, Unlisted int
-	Revocable      bool
 }
 
 type permissionChip struct {
@@ -89,7 +88,6 @@ func newGrantCard(grant delegation.Grant) grantCard {
 	shown := min(len(chips), shownPermissions)
 	return grantCard{
 		Grant: grant, Shown: chips[:shown], Folded: chips[shown:], Rest: len(grant.Effective) - shown, Unlisted: len(grant.Effective) - len(chips),
-		Revocable: grant.Issued && grant.State != policy.ReasonRevoked && grant.State != policy.ReasonExpired,
 	}
 }
 

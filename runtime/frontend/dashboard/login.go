@@ -13,6 +13,10 @@ import (
 const (
 	loginCookie   = "grantway-login"
 	loginLifetime = 10 * time.Minute
+
+	// Sign-ins a second and at once, from one address and from all.
+	addressRate, addressBurst = 1, 30
+	totalRate, totalBurst     = 20, 200
 )
 
 // login is a sign-in under way. The browser holds it, sealed, so starting one stores nothing.
@@ -32,7 +36,10 @@ func (v *visit) signInLocation() string {
 }
 
 func (v *visit) showSignIn() error {
-	issuer, _ := v.issuer()
+	var issuer string
+	if dashboard := v.State.Settings.Dashboard; dashboard != nil {
+		issuer = dashboard.Issuer
+	}
 	// It starts at the tenant's own URL, since the issuer sends the browser back there, and the cookie must come too.
 	start := v.State.Settings.URL + loginPath + "?next=" + url.QueryEscape(localPath(v.query.Get("next")))
 	return v.show("sign-in", "Sign in", struct{ Issuer, Start string }{issuer, start})
@@ -55,7 +62,7 @@ func (v *visit) finishLogin() error {
 	if !ok || json.Unmarshal(text, &started) != nil || time.Since(started.Started) > loginLifetime {
 		return fault.New(fault.InvalidToken, "This sign-in took too long, or another browser started it. Sign in again.")
 	}
-	if !v.callbacks.allow(v.Address()) {
+	if !v.addressCallbacks.Allow(v.Address()) || !v.allCallbacks.Allow() {
 		return fault.Busy("There are too many sign-ins at once.")
 	}
 	v.setCookie(loginCookie, "", -time.Second)
@@ -68,6 +75,5 @@ func (v *visit) finishLogin() error {
 	if err := v.Owners.Arrive(v.ctx, person); err != nil {
 		return err
 	}
-	_, issuerURL := v.issuer()
-	return v.startSession(session{IssuerURL: issuerURL, Name: person.Name, Groups: person.Groups, Since: person.Since}, started.Next)
+	return v.startSession(session{Terms: v.terms(), Name: person.Name, Groups: person.Groups, Since: person.Since}, started.Next)
 }

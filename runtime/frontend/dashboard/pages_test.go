@@ -50,6 +50,20 @@ func TestAnOwnerSeesAndChangesOnlyWhatIsTheirs(t *testing.T) {
 	}
 }
 
+func TestAGrantThatCouldReturnCanBeRevoked(t *testing.T) {
+	g := start(t)
+	owner := g.as(t, "one")
+	owner.post(newGrant, "caller=atlas&allow=s:read").is(http.StatusSeeOther)
+	g.Apply(t, strings.Replace(g.manifests(), "delegation: {", "delegation: {maxDuration: 1s, ", 1))
+	gatewaytest.Eventually(t, "the grant has ended", func() bool { return g.As("atlas").Post(t, "s_read", "{}").Outcome() == "permission_denied" })
+
+	revoke := owner.get(grants+"?state=ended").is(http.StatusOK, "maxDuration has ended it early").find(`action="([^"]+/revoke)"`)
+	owner.post(revoke, "").is(http.StatusSeeOther)
+	owner.get(grants+"?state=ended").is(http.StatusOK, "Revoked").lacks(revoke)
+	g.Apply(t, g.manifests())
+	g.As("atlas").Post(t, "s_read", "{}").Expect(t, "permission_denied")
+}
+
 func TestAFaultyFormSaysWhyAndKeepsWhatWasTyped(t *testing.T) {
 	g := start(t)
 	owner := g.as(t, "one")

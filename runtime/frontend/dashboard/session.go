@@ -3,6 +3,7 @@ package dashboard
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -21,11 +22,11 @@ const (
 // session is what the store keeps of a sign-in. It holds no rights: each request derives them anew.
 type session struct {
 	// Link is set for an admin who came by a link, and the rest for a user of an issuer.
-	Link      bool      `json:"link,omitempty"`
-	IssuerURL string    `json:"issuer,omitempty"`
-	Name      string    `json:"name,omitempty"`
-	Groups    []string  `json:"groups,omitempty"`
-	Since     time.Time `json:"since,omitzero"`
+	Link   bool      `json:"link,omitempty"`
+	Terms  string    `json:"terms,omitempty"`
+	Name   string    `json:"name,omitempty"`
+	Groups []string  `json:"groups,omitempty"`
+	Since  time.Time `json:"since,omitzero"`
 }
 
 func (v *visit) startSession(s session, next string) error {
@@ -51,22 +52,22 @@ func (v *visit) resumeSession() error {
 	if err != nil {
 		return fault.StoreDown(err)
 	}
-	name, url := v.issuer()
-	if !found || !s.Link && (s.IssuerURL != url || !strings.HasPrefix(s.Name, policy.UserPrefix+name+"/")) {
+	if !found || !s.Link && s.Terms != v.terms() {
 		return signedOut
 	}
 	v.secret = secret
-	v.person = policy.Person{Name: s.Name, Groups: s.Groups, Since: s.Since, Admin: s.Link || v.State.IsAdmin(s.Groups)}
+	v.person = policy.Person{Name: s.Name, Groups: s.Groups, Since: s.Since, Admin: s.Link || v.State.IsAdmin(s.Name, s.Groups)}
 	return nil
 }
 
-// issuer returns the one that people sign in at, or "" for none.
-func (v *visit) issuer() (name, url string) {
+// terms are all the settings that decide who may sign in, and as whom. A session ends when they change.
+func (v *visit) terms() string {
 	settings := &v.State.Settings
 	if settings.Dashboard == nil {
-		return "", ""
+		return "nobody"
 	}
-	return settings.Dashboard.Issuer, settings.Issuer(settings.Dashboard.Issuer).URL
+	issuer := settings.Issuer(settings.Dashboard.Issuer)
+	return fmt.Sprintf("%q", []any{issuer.Name, issuer.URL, issuer.UserClaim, issuer.GroupsClaim, issuer.RequiredClaims, settings.Dashboard.ClientID})
 }
 
 func (v *visit) signOut() error {

@@ -51,9 +51,20 @@ func TestRightsFollowThePolicy(t *testing.T) {
 	admin.get("/dashboard/servers").is(http.StatusForbidden)
 	admin.get("/dashboard").is(http.StatusOK)
 
-	// Another issuer's user of the same name is somebody else.
-	g.Apply(t, strings.Replace(g.manifests(), g.provider.URL, newProvider(t).URL, 1))
-	admin.get("/dashboard").leadsTo(signIn)
+	g.Apply(t, strings.Replace(g.manifests(), "sso/admins", `"sso/*"`, 1))
+	owner.get("/dashboard/servers").is(http.StatusOK)
+
+	// Under each of these, the same user could be somebody else, or be kept out.
+	for _, change := range [][2]string{
+		{g.provider.URL, newProvider(t).URL},
+		{"name: sso,", "name: sso, requiredClaims: {hd: acme.test},"},
+		{"name: sso,", "name: sso, userClaim: oid,"},
+		{"name: sso,", "name: sso, groupsClaim: roles,"},
+		{"clientID: public", "clientID: confidential"},
+	} {
+		g.Apply(t, strings.Replace(g.manifests(), change[0], change[1], 1))
+		admin.get("/dashboard").leadsTo(signIn)
+	}
 	g.Apply(t, "")
 	owner.get("/dashboard").leadsTo(signIn)
 	owner.get("/dashboard/login").is(http.StatusNotFound, "grantway dashboard")

@@ -60,10 +60,12 @@ func (api API) serveOwner(x *frontend.Exchange, root, rest string) error {
 		data, err = object{"id": id, "disabled": true}, api.Owners.Disable(ctx, person, id)
 	case root == approvalsPath && list:
 		data, err = api.Owners.Approvals(ctx, person)
+	case root == approvalsPath && one && method == http.MethodGet:
+		data, err = api.Owners.Approval(ctx, person, id)
 	case root == approvalsPath && method == http.MethodPost && (action == "approve" || action == "deny"):
 		data, err = api.Owners.Decide(ctx, person, id, action == "approve")
 	default:
-		err = fault.New(fault.NotFound, "There is no such route. An owner has: GET and POST %[1]s, DELETE %[1]s/{id}, GET %[2]s, POST %[2]s/{id}/approve and /deny, GET %[3]s, DELETE %[3]s/{id}.",
+		err = fault.New(fault.NotFound, "There is no such route. An owner has: GET and POST %[1]s, DELETE %[1]s/{id}, GET %[2]s and %[2]s/{id}, POST %[2]s/{id}/approve and /deny, GET %[3]s, DELETE %[3]s/{id}.",
 			grantsPath, approvalsPath, ownAgentsPath)
 	}
 	if err == nil {
