@@ -8,19 +8,25 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // registers the driver
 )
 
 const (
-	fileName = "store.db"
+	fileName         = "store.db"
+	maxKeptStatement = 800
 
 	writerOptions = "_busy_timeout=5000&_error_rc=1&_journal_mode=WAL&_synchronous=FULL&_txlock=immediate"
 	readerOptions = "_busy_timeout=5000&_error_rc=1&mode=ro"
 )
 
-type sqlite struct{}
+type sqlite struct {
+	writer *sql.DB
+	// kept has a *sql.Stmt for each statement that has been run. Compiling them anew is most of a small commit's CPU time.
+	kept *sync.Map
+}
 
 func (sqlite) dialect() goose.Dialect { return goose.DialectSQLite3 }
 
@@ -45,10 +51,32 @@ func (e sqlite) run(t *tx, steps []step) error {
 	return nil
 }
 
-func (sqlite) each(t *tx, statement string, arguments [][]any, scan func(scanner) error) error {
+// prepare compiles a statement that is new for this transaction alone, since the
+// pool can compile one to keep only when the transaction has let go of its one connection.
+func (e sqlite) prepare(ctx context.Context, t *tx, statement string) (*sql.Stmt, error) {
+	// A backup reads through another pool, and long lists come in too many lengths to keep each.
+	if t.db != e.writer || len(statement) > maxKeptStatement {
+		return t.PrepareContext(ctx, statement)
+	}
+	found, seen := e.kept.Load(statement)
+	if kept, ok := found.(*sql.Stmt); ok {
+		return t.StmtContext(ctx, kept), nil
+	}
+	if !seen {
+		e.kept.Store(statement, nil)
+		go func() {
+			if kept, err := e.writer.PrepareContext(ctx, statement); err == nil {
+				e.kept.Store(statement, kept)
+			}
+		}()
+	}
+	return t.PrepareContext(ctx, statement)
+}
+
+func (e sqlite) each(t *tx, statement string, arguments [][]any, scan func(scanner) error) error {
 	// With a context that can end, the driver starts a goroutine for every row. The transaction still ends with it.
 	ctx := context.WithoutCancel(t.ctx)
-	prepared, err := t.PrepareContext(ctx, statement)
+	prepared, err := e.prepare(ctx, t, statement)
 	if err != nil {
 		return err
 	}
@@ -94,7 +122,7 @@ func connectSQLite(dir string) (*Store, error) {
 	// SQLite has one writer at a time, and queueing in Go is cheaper than its polling.
 	writer.SetMaxOpenConns(1)
 	reader.SetMaxOpenConns(4)
-	return &Store{engine: sqlite{}, writer: writer, reader: reader}, nil
+	return &Store{engine: sqlite{writer, &sync.Map{}}, writer: writer, reader: reader}, nil
 }
 
 // SQLiteURI returns the driver's name for a file, whatever characters its path has.

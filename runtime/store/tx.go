@@ -27,6 +27,7 @@ type scanner interface{ Scan(...any) error }
 type tx struct {
 	*sql.Tx
 	ctx    context.Context
+	db     *sql.DB
 	conn   *sql.Conn
 	engine engine
 	// now is the store's clock, which all replicas share.
@@ -76,7 +77,7 @@ func (s *Store) change(ctx context.Context, work func(*tx)) error {
 		return err
 	}
 	defer conn.Close()
-	t := &tx{ctx: ctx, conn: conn, engine: s.engine, entries: map[string]*entry{}, keys: map[string]*entry{}, balances: map[policy.Account]*balance{}}
+	t := &tx{ctx: ctx, db: s.writer, conn: conn, engine: s.engine, entries: map[string]*entry{}, keys: map[string]*entry{}, balances: map[policy.Account]*balance{}}
 	if t.Tx, err = conn.BeginTx(ctx, nil); err != nil {
 		return err
 	}

@@ -215,7 +215,7 @@ func TestInstructionsReachStrangersOnlyBesidePublicTools(t *testing.T) {
 	for _, sample := range []sample{swarm, assistant, decisions} {
 		resources := sample.read(t, "")
 		s, opening := sample.serve(t, resources), resources.Tenant.Spec.Instructions[:20]
-		for _, path := range []string{"/agents.json", "/.well-known/agent-card.json"} {
+		for _, path := range []string{"/agents.json", "/api/v1/openapi.json", "/.well-known/agent-card.json"} {
 			equal(t, sample.name+path+" with a token", strings.Contains(s.As(resources.Agents[0].Name).Get(t, path).Body, opening), true)
 			equal(t, sample.name+path+" without", strings.Contains(s.As("").Get(t, path).Body, opening), sample == swarm)
 		}

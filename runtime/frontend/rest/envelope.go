@@ -48,7 +48,7 @@ func readInto(x *frontend.Exchange, form any) error {
 	switch mismatch, ok := errors.AsType[*json.SemanticError](err); {
 	case errors.Is(err, json.ErrUnknownName):
 		return fault.New(fault.InvalidArguments, "There is no field %.100q.", mismatch.JSONPointer)
-	case ok:
+	case ok && mismatch.JSONPointer != "":
 		return fault.New(fault.InvalidArguments, "The value at %.100q is of the wrong type.", mismatch.JSONPointer)
 	case err != nil:
 		return fault.New(fault.InvalidRequest, "The request's body must be one JSON object, with no key twice.")

@@ -60,7 +60,7 @@ func appendOpenAPI(dst []byte, x *frontend.Exchange, view *policy.View) []byte {
 	}
 	return append(dst, rawjson.Marshal(object{
 		"openapi":  "3.1.0",
-		"info":     object{"title": settings.Tenant, "version": protocol.Version, "description": settings.Instructions},
+		"info":     object{"title": settings.Tenant, "version": protocol.Version, "description": x.State.InstructionsFor(x.Caller)},
 		"servers":  []object{{"url": settings.URL}},
 		"security": security,
 		"paths":    paths,
