@@ -1,17 +1,26 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"maps"
 	"net/url"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/grantway/grantway/api/v1alpha1"
 )
 
-// postgresOptions are the options that a tenant's URL may set. Most others name a file or another host.
-var postgresOptions = []string{
-	"application_name", "channel_binding", "connect_timeout", "options", "search_path", "sslmode", "sslnegotiation", "target_session_attrs",
+// postgresOptions are the options that a tenant's URL may set, with their values. Most others name a file or another host.
+var postgresOptions = map[string]string{
+	"application_name": ".*", "options": ".*", "search_path": ".*", "connect_timeout": "[0-9]{1,9}",
+	"channel_binding":      "disable|prefer|require",
+	"sslmode":              "disable|allow|prefer|require|verify-ca|verify-full",
+	"sslnegotiation":       "postgres|direct",
+	"target_session_attrs": "any|read-write|read-only|primary|standby|prefer-standby",
 }
 
 // SQL is a sql source, resolved.
@@ -62,9 +71,12 @@ func parsePostgresURL(text string) (*Postgres, error) {
 	if err != nil {
 		return nil, malformed
 	}
-	for name := range options {
-		if !slices.Contains(postgresOptions, name) {
-			return nil, errors.New("the URL may have only these options: " + strings.Join(postgresOptions, ", "))
+	if port, err := strconv.ParseUint(cmp.Or(u.Port(), "5432"), 10, 16); err != nil || port == 0 {
+		return nil, malformed
+	}
+	for _, name := range slices.Sorted(maps.Keys(options)) {
+		if err := checkPostgresOption(name, options[name]); err != nil {
+			return nil, err
 		}
 	}
 	password, _ := u.User.Password()
@@ -72,4 +84,18 @@ func parsePostgresURL(text string) (*Postgres, error) {
 		Host: u.Hostname(), Port: u.Port(), User: u.User.Username(), Password: password,
 		Database: strings.TrimPrefix(u.Path, "/"), Options: options,
 	}, nil
+}
+
+func checkPostgresOption(name string, values []string) error {
+	pattern, known := postgresOptions[name]
+	switch fits, _ := regexp.MatchString("^("+pattern+")?$", values[0]); {
+	case !known:
+		return errors.New("the URL may have only these options: " + strings.Join(slices.Sorted(maps.Keys(postgresOptions)), ", "))
+	case len(values) > 1: // psql takes the last, so taking the first could turn TLS off unnoticed
+		return fmt.Errorf("the URL has the option %s more than once", name)
+	case !fits:
+		return fmt.Errorf("the URL's %s is not valid; it must match %s", name, pattern)
+	default:
+		return nil
+	}
 }

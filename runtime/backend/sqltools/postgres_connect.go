@@ -51,11 +51,7 @@ func openPostgres(server string, database *policy.Postgres, guard *egress.Guard)
 	conn := config.ConnConfig
 	conn.User, conn.Password, conn.Database = database.User, database.Password, database.Database
 	conn.RuntimeParams = map[string]string{"application_name": "grantway", "client_encoding": "UTF8"}
-	for name, values := range database.Options {
-		// psql takes the last, so taking the first could turn TLS off unnoticed.
-		if len(values) > 1 {
-			return nil, fmt.Errorf("the database's URL has the option %s more than once", name)
-		}
+	for name := range database.Options {
 		if _, isDriverSetting := driverDefaults[name]; !isDriverSetting {
 			conn.RuntimeParams[name] = database.Options.Get(name)
 		}

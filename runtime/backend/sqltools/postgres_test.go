@@ -61,7 +61,8 @@ func guardOf(policy *egress.Policy) *egress.Guard {
 func TestARefusedURLIsNotQuoted(t *testing.T) {
 	const base = "postgres://tester:hunter2@127.0.0.1/db"
 	refused := map[string]string{
-		base + "?sslmode=hunter2":                 "not valid",
+		base + "?sslmode=hunter2":                 "sslmode is not valid",
+		"postgres://tester:hunter2@a:99999/db":    "must be postgres://",
 		base + "?sslmode=disable&sslmode=require": "more than once",
 		base + "?connect_timeout=hunter2":         "not valid",
 		base + "?sslmode=%hunter2":                "must be postgres://",
