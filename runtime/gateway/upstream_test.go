@@ -205,6 +205,7 @@ func TestABadToolIsWithheldAlone(t *testing.T) {
 		"hint":       `"inputSchema":{"type":"object"},"annotations":{"readOnlyHint":"yes"}`,
 		"icon":       `"inputSchema":{"type":"object"},"icons":[{}]`,
 		"execution":  `"inputSchema":{"type":"object"},"execution":3`,
+		"task":       `"inputSchema":{"type":"object"},"execution":{"taskSupport":"required"}`,
 		"output":     `"inputSchema":{"type":"object"},"outputSchema":{"type":"object","properties":5}`,
 		"vast":       `"inputSchema":{"type":"object","allOf":[` + strings.Repeat("{},", 10_000) + `{}]}`,
 		"twice":      `"inputSchema":{"type":"object","type":"object"}`,

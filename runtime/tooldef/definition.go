@@ -77,6 +77,9 @@ func Parse(text jsontext.Value) (*Definition, error) {
 		return nil, fmt.Errorf("its name must be 1 to %d bytes, without control characters", maxNameLength)
 	}
 
+	if fields.Execution.TaskSupport == "required" {
+		return nil, errors.New("it runs only as a task, and the gateway does not relay tasks")
+	}
 	for _, icon := range fields.Icons {
 		if icon.Src == "" {
 			return nil, errors.New("one of its icons has no src")

@@ -9,14 +9,18 @@ export function answerOf(result: Result): Result {
 }
 
 /**
- * Asserts that the gateway lists every entry that the server does. It may list more, since it declares
- * sampling and elicitation. 2026-07-28 has no `execution`, so a modern client drops it from each tool.
+ * Asserts that the gateway lists every entry that the server does, but for tools that require tasks. It may list
+ * more, since it declares sampling and elicitation. 2026-07-28 has no `execution`, so a modern client drops it.
  */
 export function assertListed(key: string, through: Result, direct: Result, modern: boolean) {
   const entries = (result: Result) => new Map((result[key] as Result[]).map((entry) => [entry.name, entry]));
   const [got, want] = [entries(through), entries(direct)];
   assert.ok(want.size > 0, `the server has no ${key}`);
   for (const [name, entry] of want) {
+    if ((entry.execution as Result | undefined)?.taskSupport === "required") {
+      assert.equal(got.get(name), undefined);
+      continue;
+    }
     const expected = { ...entry };
     if (modern) delete expected.execution;
     assert.deepEqual(got.get(name), expected);
