@@ -27,6 +27,7 @@ import (
 
 var (
 	namespaceKind     = corev1.SchemeGroupVersion.WithKind("Namespace")
+	accountKind       = corev1.SchemeGroupVersion.WithKind("ServiceAccount")
 	secretKind        = corev1.SchemeGroupVersion.WithKind("Secret")
 	serviceKind       = corev1.SchemeGroupVersion.WithKind("Service")
 	deploymentKind    = appsv1.SchemeGroupVersion.WithKind("Deployment")
@@ -47,7 +48,7 @@ var (
 		networkPolicyKind,
 		rbacv1.SchemeGroupVersion.WithKind("RoleBinding"),
 		rbacv1.SchemeGroupVersion.WithKind("Role"),
-		corev1.SchemeGroupVersion.WithKind("ServiceAccount"),
+		accountKind,
 	}
 	clusterKinds = []schema.GroupVersionKind{
 		rbacv1.SchemeGroupVersion.WithKind("ClusterRoleBinding"),

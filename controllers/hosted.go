@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -32,7 +33,7 @@ func (p *pass) deployHosted(ctx context.Context, resources policy.Resources, gat
 			continue
 		}
 		hosted := &render.Hosted{Tenant: resources.Tenant, Server: server, Source: resources.SourceOf(server), Secrets: resources.Secrets}
-		if states[server.Name] = p.checkClaims(ctx, server); hosted.Source != nil && states[server.Name] == nil {
+		if states[server.Name] = p.checkBorrowed(ctx, server.Spec.Hosted); hosted.Source != nil && states[server.Name] == nil {
 			wanted, keep[hosted.Name()] = append(wanted, hosted), true
 		}
 	}
@@ -53,21 +54,26 @@ func (p *pass) deployHosted(ctx context.Context, resources policy.Resources, gat
 	return states
 }
 
-// checkClaims keeps the right to write an McpServer from being the right to read every volume.
-func (p *pass) checkClaims(ctx context.Context, server *v1alpha1.McpServer) *obstacle {
-	for i, mount := range server.Spec.Hosted.Mounts {
-		if mount.PersistentVolumeClaim == nil {
-			continue
+// checkBorrowed keeps the right to write an McpServer from being the right to read every volume, or to act as every account.
+func (p *pass) checkBorrowed(ctx context.Context, hosted *v1alpha1.HostedSource) *obstacle {
+	check := func(reason, field, kind string, name v1alpha1.ObjectName, into client.Object) *obstacle {
+		if p.cached.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: string(name)}, into) == nil && into.GetLabels()[v1alpha1.AllowLabel] == "true" {
+			return nil
 		}
-		var claim corev1.PersistentVolumeClaim
-		name := string(mount.PersistentVolumeClaim.ClaimName)
-		if p.cached.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: name}, &claim) != nil || claim.Labels[v1alpha1.AllowLabel] != "true" {
-			return &obstacle{reasonVolumeUnavailable, fmt.Sprintf(
-				"spec.hosted.mounts[%d]: PersistentVolumeClaim %q is missing or not labelled; create it, then run: kubectl label pvc %s -n %s %s=true",
-				i, name, name, p.namespace, v1alpha1.AllowLabel)}
+		return &obstacle{reason, fmt.Sprintf("spec.hosted.%s: %s %q is missing or not labelled; create it, then run: kubectl label %s %s -n %s %s=true",
+			field, kind, name, strings.ToLower(kind), name, p.namespace, v1alpha1.AllowLabel)}
+	}
+	for i, mount := range hosted.Mounts {
+		if claim := mount.PersistentVolumeClaim; claim != nil {
+			if blocked := check(reasonVolumeUnavailable, fmt.Sprintf("mounts[%d]", i), "PersistentVolumeClaim", claim.ClaimName, &corev1.PersistentVolumeClaim{}); blocked != nil {
+				return blocked
+			}
 		}
 	}
-	return nil
+	if hosted.ServiceAccountName == "" {
+		return nil
+	}
+	return check(reasonAccountUnavailable, "serviceAccountName", accountKind.Kind, hosted.ServiceAccountName, owned.Metadata(accountKind))
 }
 
 // applyHosted stops at the first object that it can't have, so no pod runs without its NetworkPolicy.

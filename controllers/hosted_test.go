@@ -103,6 +103,7 @@ func TestHostedServerReachesOnlyWhatIsAllowed(t *testing.T) {
 	const namespace = "greedy"
 	startTenant(t, namespace)
 	apply(t, keySecret(namespace, "private", false), hostedServer(namespace, "victim", ""),
+		`{apiVersion: v1, kind: ServiceAccount, metadata: {name: deployer, namespace: greedy}}`,
 		`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: database, namespace: greedy},
 			spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
 	credential := await[corev1.Secret](t, namespace, policy.HostedName("victim"))
@@ -116,6 +117,7 @@ func TestHostedServerReachesOnlyWhatIsAllowed(t *testing.T) {
 		"credential": {`mounts: [{mountPath: /a, secret: {secretName: ` + credential.Name + `}}]`, "SecretUnavailable"},
 		"argument":   {`args: ["$(GRANTWAY_BRIDGE_CREDENTIAL)"]`, "Invalid"},
 		"claim":      {`mounts: [{mountPath: /a, persistentVolumeClaim: {claimName: database}}]`, "VolumeUnavailable"},
+		"account":    {`serviceAccountName: deployer`, "AccountUnavailable"},
 	} {
 		apply(t, hostedServer(namespace, server, test.fields))
 		awaitReason[v1alpha1.McpServer](t, namespace, server, test.reason)
@@ -123,6 +125,11 @@ func TestHostedServerReachesOnlyWhatIsAllowed(t *testing.T) {
 	}
 	edit(t, await[corev1.PersistentVolumeClaim](t, namespace, "database"), `{"metadata": {"labels": {"grantway.dev/allow": "true"}}}`)
 	await[appsv1.Deployment](t, namespace, policy.HostedName("claim"))
+
+	edit(t, await[corev1.ServiceAccount](t, namespace, "deployer"), `{"metadata": {"labels": {"grantway.dev/allow": "true"}}}`)
+	await[appsv1.Deployment](t, namespace, policy.HostedName("account"))
+	edit(t, await[corev1.ServiceAccount](t, namespace, "deployer"), `{"metadata": {"labels": null}}`)
+	awaitHostedGone(t, namespace, "account")
 }
 
 func TestHostedObjectsGoWithTheirReason(t *testing.T) {

@@ -52,7 +52,7 @@ func NewManager(ctx context.Context, config *rest.Config, options manager.Option
 	}
 	options.Cache.DefaultLabelSelector = labels.SelectorFromSet(labels.Set{owned.ManagedByLabel: owned.Manager})
 	options.Cache.DefaultTransform = owned.Trim
-	options.Cache.ByObject = map[client.Object]cache.ByObject{&corev1.Pod{}: {Transform: trimPod}}
+	options.Cache.ByObject = map[client.Object]cache.ByObject{&corev1.Pod{}: {Transform: trimPod}, &corev1.ServiceAccount{}: {Label: labels.Everything()}}
 	for _, object := range append(namespacedResources(), &v1alpha1.Tenant{}, &corev1.Secret{}, &corev1.Namespace{}, &corev1.PersistentVolumeClaim{}) {
 		options.Cache.ByObject[object] = cache.ByObject{Label: labels.Everything(), Transform: dropBookkeeping}
 	}

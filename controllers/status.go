@@ -29,6 +29,7 @@ const (
 	reasonGatewayUnavailable   = "GatewayUnavailable"
 	reasonPodUnavailable       = "PodUnavailable"
 	reasonVolumeUnavailable    = "VolumeUnavailable"
+	reasonAccountUnavailable   = "AccountUnavailable"
 	reasonNoTenant             = "NoTenant"
 )
 

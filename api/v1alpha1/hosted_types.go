@@ -56,7 +56,8 @@ type HostedSource struct {
 	// +optional
 	ImagePullSecrets []LocalRef `json:"imagePullSecrets,omitempty"`
 
-	// ServiceAccountName gives the server that account's token. Only in a cluster. Default: no token.
+	// ServiceAccountName gives the server that account's token. The account must be labelled
+	// `grantway.dev/allow: "true"`. Only in a cluster. Default: no token.
 	// +kubebuilder:validation:XValidation:rule="!self.startsWith('grantway-')",message="accounts whose names start with grantway- are Grantway's own"
 	// +optional
 	ServiceAccountName ObjectName `json:"serviceAccountName,omitempty"`
