@@ -48,6 +48,9 @@ func TestTenantYieldsAGateway(t *testing.T) {
 	if ports := await[corev1.Service](t, "acme-tools", gatewayName).Spec.Ports; len(ports) != 1 || ports[0].TargetPort.StrVal != "http" {
 		t.Errorf("the Service must expose the public port alone: %+v", ports)
 	}
+	if gateway := pod.Spec.Containers[0]; gateway.Resources.Limits.Memory().String() != "2Gi" || gateway.Env[len(gateway.Env)-1].Value != fmt.Sprint(1792<<20) {
+		t.Errorf("memory is not bounded: %v, %v", gateway.Resources, gateway.Env)
+	}
 	args := pod.Spec.Containers[0].Args
 	if !mentions(args, "10.1.0.0/16,10.2.0.0/16", `"url":"https://acme.mcp.example.com"`, "costs $$$$ in $$(HOME)") {
 		t.Errorf("args: %q", args)

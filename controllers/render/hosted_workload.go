@@ -112,7 +112,7 @@ func (s *Settings) hostedPod(h *Hosted) corev1.PodSpec {
 func serverContainer(hosted *policy.Hosted) corev1.Container {
 	container := corev1.Container{
 		Name: "server", Image: hosted.Image, Command: hosted.Command, Args: hosted.Args,
-		Resources:       corev1.ResourceRequirements{Requests: defaultResources.Requests},
+		Resources:       corev1.ResourceRequirements{Requests: defaultRequests},
 		SecurityContext: restrictedContainer(),
 	}
 	if given := hosted.Resources; given != nil {

@@ -34,10 +34,9 @@ const (
 
 var (
 	defaultVolumeSize = resource.MustParse("1Gi")
-	defaultResources  = &v1alpha1.Resources{Requests: corev1.ResourceList{
-		corev1.ResourceCPU:    resource.MustParse("50m"),
-		corev1.ResourceMemory: resource.MustParse("64Mi"),
-	}}
+	defaultRequests   = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("50m"), corev1.ResourceMemory: resource.MustParse("64Mi")}
+	// The limit keeps one tenant from taking a node's memory, and is four times the gateway's budget for large requests.
+	defaultResources = &v1alpha1.Resources{Requests: defaultRequests, Limits: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("2Gi")}}
 	// Kubernetes' client otherwise takes 45 s to notice a connection that has gone silent, while revocations wait.
 	quickHealthCheck = []corev1.EnvVar{{Name: "HTTP2_READ_IDLE_TIMEOUT_SECONDS", Value: "5"}, {Name: "HTTP2_PING_TIMEOUT_SECONDS", Value: "10"}}
 )
@@ -212,7 +211,7 @@ func (s *Settings) gatewayContainer(tenant *v1alpha1.Tenant) (corev1.Container, 
 		ImagePullPolicy: s.ImagePullPolicy,
 		Command:         []string{"/grantway-gateway"},
 		Args:            args,
-		Env:             append(s.tracingEnv(), quickHealthCheck...),
+		Env:             slices.Concat(s.tracingEnv(), quickHealthCheck, softMemoryLimit(resources)),
 		Ports: []corev1.ContainerPort{
 			{Name: "http", ContainerPort: publicPort, Protocol: corev1.ProtocolTCP},
 			{Name: "ops", ContainerPort: OpsPort, Protocol: corev1.ProtocolTCP},
@@ -230,6 +229,15 @@ func (s *Settings) gatewayContainer(tenant *v1alpha1.Tenant) (corev1.Container, 
 		},
 		SecurityContext: restrictedContainer(),
 	}, nil
+}
+
+// softMemoryLimit has Go collect its garbage before the kernel would end the pod.
+func softMemoryLimit(resources *v1alpha1.Resources) []corev1.EnvVar {
+	limit := resources.Limits.Memory().Value()
+	if limit <= 0 {
+		return nil
+	}
+	return []corev1.EnvVar{{Name: "GOMEMLIMIT", Value: fmt.Sprint(limit / 8 * 7)}}
 }
 
 // tracingEnv is in order, so that the same settings make the same pod.
