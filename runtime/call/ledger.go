@@ -13,6 +13,9 @@ import (
 	"github.com/grantway/grantway/runtime/store"
 )
 
+// maxApprovalBytes bounds the arguments that wait in the store for a person to read.
+const maxApprovalBytes = 1 << 20
+
 // needsLedger reports whether the call must be admitted by the store, and settled there.
 func (a *attempt) needsLedger() bool {
 	return a.tool.Server != policy.BuiltinServer && (a.tool.Cost > 0 || a.Decision.Key != "" || a.ApprovalTTL > 0)
@@ -66,6 +69,9 @@ func (r *Request) admission(a *attempt) *store.Admission {
 // admitInLedger takes the approval, the rate limits and the credits in one commit, or none of them.
 // If an earlier call has the key, it takes nothing and returns that call's id.
 func (r *Request) admitInLedger(a *attempt, counters []policy.Counter) (first string, err error) {
+	if a.ApprovalTTL > 0 && len(a.args.Raw) > maxApprovalBytes {
+		return "", fault.New(fault.TooLarge, "A call that a person must approve may have %d MiB of arguments, so nothing ran.", maxApprovalBytes>>20)
+	}
 	admission, ledger := r.admission(a), r.pipeline.Store
 	var verdict store.Verdict
 	err = r.pipeline.Limiter.AdmitWith(r.now, counters, func(leases []store.Lease) (admitted bool, err error) {

@@ -90,6 +90,9 @@ func (p *Pipeline) Swap(state *State) {
 // State returns the state in force, or nil before the first Swap.
 func (p *Pipeline) State() *State { return p.state.Load() }
 
+// Turn is a request's claim to read large results.
+type Turn = upstream.Turn
+
 // Request is one request from a client, which may hold several calls.
 type Request struct {
 	// ID is 32 hex digits.
@@ -100,8 +103,8 @@ type Request struct {
 	Conversation string
 	// Traceparent is the client's W3C header, unchecked.
 	Traceparent string
-	// Turn is its claim to read large results, which its front end must end.
-	Turn *upstream.Turn
+	// Turn must be ended by the front end.
+	Turn *Turn
 	// State and Caller are as of the last Authenticate. Caller is nil for an unknown token.
 	State  *State
 	Caller *policy.Caller

@@ -54,7 +54,7 @@ func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x.Via, x.Traceparent, x.Turn = target.Name(), x.Header("Traceparent"), &x.turn
 
 	if err := cmp.Or(e.checkOrigin(x), err); err != nil {
-		if r.Method == http.MethodPost {
+		if r.Method == http.MethodPost && takesTokens { // a dashboard's form is no call
 			x.Refuse(policy.Target{}, fault.From(err).Code)
 		}
 		target.Fail(x, err)

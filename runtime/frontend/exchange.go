@@ -13,7 +13,6 @@ import (
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/rawjson"
 	"github.com/grantway/grantway/runtime/tooldef"
-	"github.com/grantway/grantway/runtime/upstream"
 )
 
 const (
@@ -40,7 +39,7 @@ type Exchange struct {
 	Writer http.ResponseWriter
 
 	body  *rawjson.Buffer
-	turn  upstream.Turn
+	turn  call.Turn
 	brake *brake
 	// held is its part of the memory for large requests, which counts as holder's.
 	memory *memory

@@ -9,6 +9,12 @@ import (
 	"github.com/grantway/grantway/runtime/rawjson"
 )
 
+func TestWhatAwaitsApprovalIsSmallEnoughToRead(t *testing.T) {
+	g := start(t, remote("s", upstream(t, "run").URL, "")+agent("atlas", `"*"`, "")+grant("g", "atlas", `"*"`, "approval: {}"))
+	g.As("atlas").Post(t, "s_run", `{"text":"`+strings.Repeat("a", 1<<20)+`"}`).Expect(t, "too_large", "1 MiB")
+	g.As("atlas").Post(t, "s_run", `{"text":"a"}`).Expect(t, "approval_pending")
+}
+
 func TestLargeRequestsShareABudgetOfMemory(t *testing.T) {
 	up, proceed := upstream(t, "waits", "run"), make(chan struct{})
 	up.Script(func(turn *turn) bool {

@@ -121,7 +121,7 @@ func (u Usage) countedAs(per v1alpha1.Per) (v1alpha1.Per, string) {
 	case per != v1alpha1.PerIP && !u.Caller.Anonymous():
 		return v1alpha1.PerCaller, u.Caller.Name
 	case u.Address.Is6():
-		return v1alpha1.PerIP, netip.PrefixFrom(u.Address, ipv6Network).Masked().String()
+		return v1alpha1.PerIP, NetworkOf(u.Address).String()
 	default:
 		return v1alpha1.PerIP, u.Address.String()
 	}

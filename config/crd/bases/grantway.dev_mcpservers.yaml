@@ -404,8 +404,9 @@ spec:
                     minimum: 1
                     type: integer
                   serviceAccountName:
-                    description: 'ServiceAccountName gives the server that account''s
-                      token. Only in a cluster. Default: no token.'
+                    description: |-
+                      ServiceAccountName gives the server that account's token. The account must be labelled
+                      `grantway.dev/allow: "true"`. Only in a cluster. Default: no token.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
