@@ -6,9 +6,11 @@ package browser
 import (
 	"context"
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -73,9 +75,25 @@ func (b *browser) open(url string) {
 	b.load(chromedp.Navigate(url))
 }
 
-func click(selector string) step { return chromedp.Click(chromedp.CSS(selector)) }
+// element is an expression for one. The driver's own selectors go by its copy of the page, which can lag behind a load.
+func element(selector string) string {
+	return "document.querySelector(" + strconv.Quote(selector) + ")"
+}
 
-func typeIn(selector, text string) step { return chromedp.SendKeys(chromedp.CSS(selector), text) }
+func click(selector string) step {
+	return chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		box, err := chromedp.Run(ctx, chromedp.Evaluate[[4]float64](
+			`(e => { e.scrollIntoView({block: "center"}); const r = e.getClientRects()[0]; return [r.x, r.y, r.width, r.height] })(`+element(selector)+`)`))
+		if err != nil {
+			return fmt.Errorf("find %s: %w", selector, err)
+		}
+		return chromedp.Do(ctx, chromedp.MouseClickXY(box[0]+box[2]/2, box[1]+box[3]/2))
+	})
+}
+
+func typeIn(selector, text string) step {
+	return chromedp.Steps(chromedp.Evaluate[chromedp.Void](element(selector)+".focus()"), chromedp.KeyEvent(text))
+}
 
 func result[T any](b *browser, action chromedp.Action[T]) T {
 	b.t.Helper()
@@ -88,7 +106,7 @@ func result[T any](b *browser, action chromedp.Action[T]) T {
 
 func (b *browser) text(selector string) string {
 	b.t.Helper()
-	return result(b, chromedp.Text(chromedp.CSS(selector)))
+	return result(b, chromedp.Evaluate[string](element(selector)+".innerText"))
 }
 
 // sees fails unless the page shows each of the texts.
