@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
@@ -34,6 +35,10 @@ func run(ctx context.Context) error {
 	options, err := parseFlags(ctx, os.Args[1:], os.Stderr)
 	if err != nil {
 		return err
+	}
+	// The heap is mostly a cache of the cluster, which need not be given as much again for garbage.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
 	}
 	logger := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, nil))
 	log.SetLogger(logger)
