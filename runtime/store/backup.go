@@ -52,6 +52,14 @@ func writeBackup(from *tx, dir, tenant string) error {
 			}
 		}
 	})
+	// Only the one file is archived. Closing would merge the log into it too, but need not wait, and reports no failure.
+	var journal string
+	if err == nil {
+		err = backup.writer.QueryRowContext(from.ctx, `PRAGMA journal_mode = DELETE`).Scan(&journal)
+	}
+	if err == nil && journal != "delete" {
+		err = errors.New("the copy's log was not merged into it")
+	}
 	return errors.Join(err, backup.Close())
 }
 

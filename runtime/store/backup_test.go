@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -40,6 +41,9 @@ func backUp(t *testing.T, s *Store) (dir string, contents Contents) {
 	dir = t.TempDir()
 	contents, err := s.Backup(t.Context(), dir)
 	must(t, err)
+	if files, _ := os.ReadDir(dir); len(files) != 1 {
+		t.Fatalf("the backup is spread over %v", files)
+	}
 	return dir, contents
 }
 
