@@ -106,6 +106,9 @@ func TestOnlyItsOwnPagesCanSendFormsOrReadIt(t *testing.T) {
 	} {
 		other.post(newGrant, form).is(http.StatusForbidden)
 	}
+	if records := g.Audit(t); len(records) > 0 {
+		t.Errorf("forms were audited as calls: %v", records)
+	}
 	g.As("atlas").Post(t, "s_read", "{}").Expect(t, "permission_denied")
 	_, link := g.newLink(t)
 	owner.with("Sec-Fetch-Site", "cross-site").post("/dashboard/link", link).is(http.StatusForbidden)
