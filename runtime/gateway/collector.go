@@ -10,7 +10,10 @@ import (
 
 const (
 	collectionsPerSecond = 4
-	maxHeadroom          = 48 << 20
+	// A small heap may grow by smallHeadroom bytes, and any by its own size for each busyBytes a second, largeHeadroom times at most.
+	smallHeadroom = 48 << 20
+	largeHeadroom = 3
+	busyBytes     = 32 << 20
 	// quietBytes is the most that an idle gateway allocates in a second.
 	quietBytes = 256 << 10
 )
@@ -33,9 +36,10 @@ func paceCollector(ctx context.Context) {
 		before := samples[0].Value.Uint64()
 		metrics.Read(samples)
 		allocated, live := samples[0].Value.Uint64(), max(samples[1].Value.Uint64(), 1<<20)
-		headroom := min((allocated-before)/collectionsPerSecond, maxHeadroom)
-		// In whole heaps, since each change stops the world.
-		if next := 100 * max(int(headroom/live), 1); next != percent {
+		// In whole heaps, since each change stops the world. Marking takes time for each live
+		// byte, so only a headroom that grows with the heap keeps a large tenant's calls as cheap.
+		heaps := max(min((allocated-before)/collectionsPerSecond, smallHeadroom)/live, min((allocated-before)/busyBytes, largeHeadroom), 1)
+		if next := 100 * int(heaps); next != percent {
 			percent = next
 			debug.SetGCPercent(percent)
 		}

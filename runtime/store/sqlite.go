@@ -58,18 +58,16 @@ func (e sqlite) prepare(ctx context.Context, t *tx, statement string) (*sql.Stmt
 	if t.db != e.writer || len(statement) > maxKeptStatement {
 		return t.PrepareContext(ctx, statement)
 	}
-	found, seen := e.kept.Load(statement)
-	if kept, ok := found.(*sql.Stmt); ok {
-		return t.StmtContext(ctx, kept), nil
+	if kept, ok := e.kept.Load(statement); ok {
+		return t.StmtContext(ctx, kept.(*sql.Stmt)), nil
 	}
-	if !seen {
-		e.kept.Store(statement, nil)
-		go func() {
-			if kept, err := e.writer.PrepareContext(ctx, statement); err == nil {
-				e.kept.Store(statement, kept)
+	t.afterwards = append(t.afterwards, func() {
+		if kept, err := e.writer.PrepareContext(t.ctx, statement); err == nil {
+			if _, late := e.kept.LoadOrStore(statement, kept); late {
+				_ = kept.Close()
 			}
-		}()
-	}
+		}
+	})
 	return t.PrepareContext(ctx, statement)
 }
 

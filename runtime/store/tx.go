@@ -30,6 +30,8 @@ type tx struct {
 	db     *sql.DB
 	conn   *sql.Conn
 	engine engine
+	// afterwards is run once the connection is free again.
+	afterwards []func()
 	// now is the store's clock, which all replicas share.
 	now time.Time
 	err error
@@ -76,8 +78,13 @@ func (s *Store) change(ctx context.Context, work func(*tx)) error {
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
 	t := &tx{ctx: ctx, db: s.writer, conn: conn, engine: s.engine, entries: map[string]*entry{}, keys: map[string]*entry{}, balances: map[policy.Account]*balance{}}
+	defer func() {
+		_ = conn.Close()
+		for _, do := range t.afterwards {
+			do()
+		}
+	}()
 	if t.Tx, err = conn.BeginTx(ctx, nil); err != nil {
 		return err
 	}
