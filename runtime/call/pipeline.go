@@ -130,6 +130,9 @@ func (p *Pipeline) Begin(token string, address netip.Addr) Request {
 	return Request{ID: hex.EncodeToString(id[:]), State: p.State(), pipeline: p, token: token, credential: credential, address: address}
 }
 
+// Address is the client's, as far as trusted proxies vouch for it.
+func (r *Request) Address() netip.Addr { return r.address }
+
 // Lifetime is the context for a call that goes on if its client hangs up.
 func (r *Request) Lifetime() context.Context { return r.pipeline.Lifetime }
 

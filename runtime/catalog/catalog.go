@@ -138,6 +138,18 @@ func (c *Catalog) Sync(ctx context.Context, servers []*policy.Server) map[string
 	return handles
 }
 
+// ReopenSQL starts the sql sources anew, so that each runs the migrations that a restored database lacks.
+func (c *Catalog) ReopenSQL(ctx context.Context) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for name, e := range c.entries {
+		if e.source != nil && e.source.SQL != nil {
+			c.reopen(ctx, e, &policy.Server{Name: name, Source: e.source})
+		}
+	}
+	signal(c.changed)
+}
+
 // reopen keeps the tools that were found before, so that rotating a Secret fails no call.
 func (c *Catalog) reopen(ctx context.Context, e *entry, server *policy.Server) {
 	e.stop()

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"context"
 	"crypto/rand"
 	"database/sql"
+	"errors"
 	"time"
 
 	"github.com/grantway/grantway/runtime/audit"
@@ -65,6 +67,22 @@ type Verdict struct {
 // Admit decides on a call. After an error it may have been admitted all the same, so it must be settled as NotRun.
 func (s *Store) Admit(a *Admission) (verdict Verdict, err error) {
 	err = s.share(&job{key: a.Key, work: func(t *tx) { verdict = t.admit(a) }})
+	return verdict, err
+}
+
+var errRehearsal = errors.New("a rehearsal is never committed")
+
+// Rehearse returns the verdict that Admit would give, and changes nothing.
+func (s *Store) Rehearse(ctx context.Context, a *Admission) (verdict Verdict, err error) {
+	err = s.change(ctx, func(t *tx) {
+		t.fetchEntries([]*job{{key: a.Key}})
+		if verdict = t.admit(a); t.err == nil {
+			t.err = errRehearsal
+		}
+	})
+	if errors.Is(err, errRehearsal) {
+		err = nil
+	}
 	return verdict, err
 }
 
