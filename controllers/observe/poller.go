@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/runtime/wake"
 )
 
 // After any change a gateway is asked at once, and then at doubling intervals.
@@ -69,10 +70,7 @@ func (p *Poller) Follow(lifetime context.Context, namespace string, target Targe
 		go p.run(ctx, namespace, current)
 	case current.target != target:
 		current.target = target
-		select {
-		case current.retargeted <- struct{}{}:
-		default:
-		}
+		wake.Up(current.retargeted)
 	}
 	return current.view, current.known
 }

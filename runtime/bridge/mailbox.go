@@ -1,6 +1,10 @@
 package bridge
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/grantway/grantway/runtime/wake"
+)
 
 // mailbox is a queue of messages for one reader. A writer never waits for the reader,
 // so a peer that stops reading holds up nobody else.
@@ -25,7 +29,7 @@ func (m *mailbox) put(message []byte) bool {
 		return false
 	}
 	m.messages, m.bytes = append(m.messages, message), m.bytes+len(message)
-	m.wake()
+	wake.Up(m.ready)
 	return true
 }
 
@@ -34,7 +38,7 @@ func (m *mailbox) close() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.closed = true
-	m.wake()
+	wake.Up(m.ready)
 }
 
 func (m *mailbox) take() (messages [][]byte, closed bool) {
@@ -42,11 +46,4 @@ func (m *mailbox) take() (messages [][]byte, closed bool) {
 	defer m.mu.Unlock()
 	messages, m.messages, m.bytes = m.messages, nil, 0
 	return messages, m.closed
-}
-
-func (m *mailbox) wake() {
-	select {
-	case m.ready <- struct{}{}:
-	default:
-	}
 }

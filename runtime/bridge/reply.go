@@ -3,6 +3,8 @@ package bridge
 import (
 	"net/http"
 	"strconv"
+
+	"github.com/grantway/grantway/runtime/wake"
 )
 
 // outcome is how a call ended.
@@ -53,7 +55,7 @@ func streamCall(w http.ResponseWriter, r *http.Request, c *call) outcome {
 func streamChanges(w http.ResponseWriter, r *http.Request, changes *mailbox) {
 	events := eventWriter{ResponseWriter: w}
 	events.begin()
-	defer changes.wake() // for the stream that follows this one
+	defer wake.Up(changes.ready) // for the stream that follows this one
 	for {
 		lines, ended := changes.take()
 		events.write(lines...)

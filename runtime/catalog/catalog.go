@@ -18,6 +18,7 @@ import (
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/rawjson"
 	"github.com/grantway/grantway/runtime/store"
+	"github.com/grantway/grantway/runtime/wake"
 )
 
 // retireGrace is longer than a call can take from reading its snapshot to entering its backend.
@@ -91,14 +92,6 @@ func (c *Catalog) Restore(ctx context.Context) {
 // Changed delivers a value whenever Listings has something new.
 func (c *Catalog) Changed() <-chan struct{} { return c.changed }
 
-// signal wakes whoever waits, now or later, without waiting itself.
-func signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
-}
-
 // Listings returns what is known of each server.
 func (c *Catalog) Listings() policy.Catalog {
 	c.mu.Lock()
@@ -147,7 +140,7 @@ func (c *Catalog) ReopenSQL(ctx context.Context) {
 			c.reopen(ctx, e, &policy.Server{Name: name, Source: e.source})
 		}
 	}
-	signal(c.changed)
+	wake.Up(c.changed)
 }
 
 // reopen keeps the tools that were found before, so that rotating a Secret fails no call.
@@ -161,7 +154,7 @@ func (c *Catalog) reopen(ctx context.Context, e *entry, server *policy.Server) {
 	opened, err := c.open(server)
 	if err != nil {
 		e.listing.Checked, e.listing.Problem = true, err.Error()
-		signal(c.changed)
+		wake.Up(c.changed)
 		return
 	}
 
@@ -170,7 +163,7 @@ func (c *Catalog) reopen(ctx context.Context, e *entry, server *policy.Server) {
 	e.handle, e.stop = handle, stop
 	announced := make(chan struct{}, 1)
 	if relay, ok := opened.(backend.Relay); ok {
-		relay.OnChange(func() { signal(announced) })
+		relay.OnChange(func() { wake.Up(announced) })
 	}
 	c.workers.Go(func() {
 		c.keepFresh(ctx, server.Name, e, handle, announced)

@@ -14,6 +14,7 @@ import (
 	"github.com/grantway/grantway/runtime/backend"
 	"github.com/grantway/grantway/runtime/rawjson"
 	"github.com/grantway/grantway/runtime/store"
+	"github.com/grantway/grantway/runtime/wake"
 )
 
 const (
@@ -88,7 +89,7 @@ func (c *Catalog) update(ctx context.Context, e *entry, problem string, found *f
 		return false
 	}
 	if found != nil || !e.listing.Checked || e.listing.Problem != problem {
-		defer signal(c.changed)
+		defer wake.Up(c.changed)
 	}
 	if found != nil {
 		found.listing.Generation = e.listing.Generation

@@ -12,6 +12,7 @@ import (
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/call"
 	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/runtime/wake"
 )
 
 // firstDiscovery is how long the start waits for servers that have never been listed.
@@ -26,12 +27,8 @@ func (g *gateway) publish(resources policy.Resources) {
 	g.recompile()
 }
 
-func (g *gateway) recompile() {
-	select {
-	case g.published <- struct{}{}:
-	default: // the next compile takes the newest, so a burst costs one
-	}
-}
+// recompile never waits. The next compile takes the newest, so a burst costs one.
+func (g *gateway) recompile() { wake.Up(g.published) }
 
 // lostContact is the time since which a change, to the resources or in the store, may have been missed, or zero.
 func (g *gateway) lostContact() time.Time {

@@ -12,6 +12,7 @@ import (
 	"github.com/grantway/grantway/runtime/frontend"
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/runtime/wake"
 )
 
 const (
@@ -106,15 +107,8 @@ func (l *listener) noteUpdate(uri string) {
 	if len(l.updated) < maxUnsentUpdates {
 		l.updated[uri] = true
 	}
-	if signal(l.wake); l.endStream == nil {
-		signal(l.strayed)
-	}
-}
-
-func signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
+	if wake.Up(l.wake); l.endStream == nil {
+		wake.Up(l.strayed)
 	}
 }
 

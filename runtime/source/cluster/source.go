@@ -16,6 +16,7 @@ import (
 
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/runtime/wake"
 )
 
 // burstPause follows each publish. A lone change goes out at once, and a burst in a few batches.
@@ -206,8 +207,5 @@ func (s *signals) objectsChanged() {
 }
 
 func (s *signals) contactChanged() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
+	wake.Up(s.wake)
 }
