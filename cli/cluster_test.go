@@ -32,11 +32,12 @@ import (
 	"github.com/grantway/grantway/runtime/audit"
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/test/apiserver"
+	"github.com/grantway/grantway/test/must"
 )
 
 func TestInACluster(t *testing.T) {
 	server := apiserver.Start(t)
-	must(t, server.Admin.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "acme"}}))
+	must.Succeed(t, server.Admin.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "acme"}}))
 	t.Run("token create", func(t *testing.T) { tokensMadeAtOnceAreAllKept(t, server) })
 	t.Run("revocations", func(t *testing.T) { revocationsSurviveAReapply(t, server) })
 	t.Run("audit", func(t *testing.T) { auditAsksTheGatewaysPod(t, server) })
@@ -44,7 +45,7 @@ func TestInACluster(t *testing.T) {
 
 func useKubeconfig(t *testing.T, text []byte) {
 	path := filepath.Join(t.TempDir(), "kubeconfig")
-	must(t, os.WriteFile(path, text, 0o600))
+	must.Succeed(t, os.WriteFile(path, text, 0o600))
 	t.Setenv("KUBECONFIG", path)
 }
 
@@ -72,7 +73,7 @@ func tokensMadeAtOnceAreAllKept(t *testing.T, server *apiserver.Server) {
 	wantText(t, run(t, "grantway", "token", "create", "atlas", "--scope", "*", "--name", "new", "-n", "acme", "--dry-run"), "name: t0", "name: new")
 
 	var agent v1alpha1.Agent
-	must(t, server.Admin.Get(t.Context(), client.ObjectKey{Namespace: "acme", Name: "atlas"}, &agent))
+	must.Succeed(t, server.Admin.Get(t.Context(), client.ObjectKey{Namespace: "acme", Name: "atlas"}, &agent))
 	var got []string
 	for _, token := range agent.Spec.Tokens {
 		got = append(got, token.SHA256)
@@ -109,14 +110,14 @@ func revocationsSurviveAReapply(t *testing.T, server *apiserver.Server) {
 	run(t, kubectl, "apply", "-f", "../config/rbac/tenant_roles.yaml")
 	run(t, kubectl, "create", "rolebinding", "admin", "--clusterrole", "grantway-tenant-admin", "--user", "admin-of-acme", "-n", "acme")
 	user, err := server.AddUser(envtest.User{Name: "admin-of-acme"}, nil)
-	must(t, err)
+	must.Succeed(t, err)
 	kubeconfig, err := user.KubeConfig()
-	must(t, err)
+	must.Succeed(t, err)
 	useKubeconfig(t, kubeconfig)
 
 	for name, how := range map[string][]string{"client-side": nil, "server-side": {"--server-side", "--force-conflicts"}} {
 		path := filepath.Join(t.TempDir(), "original.yaml")
-		must(t, os.WriteFile(path, fmt.Appendf(nil, original, name, hashOf(name+"laptop"), hashOf(name+"ci"), hashOf(name+"main")), 0o600))
+		must.Succeed(t, os.WriteFile(path, fmt.Appendf(nil, original, name, hashOf(name+"laptop"), hashOf(name+"ci"), hashOf(name+"main")), 0o600))
 		apply := append([]string{"apply", "-n", "acme", "-f", path}, how...)
 		inForce := func() string {
 			snapshot := compileNamespace(t, server)
@@ -151,7 +152,7 @@ func revocationsSurviveAReapply(t *testing.T, server *apiserver.Server) {
 func compileNamespace(t *testing.T, server *apiserver.Server) *policy.Snapshot {
 	var agents v1alpha1.AgentList
 	var grants v1alpha1.ToolGrantList
-	must(t, errors.Join(server.Admin.List(t.Context(), &agents), server.Admin.List(t.Context(), &grants)))
+	must.Succeed(t, errors.Join(server.Admin.List(t.Context(), &agents), server.Admin.List(t.Context(), &grants)))
 	resources := policy.Resources{Tenant: &v1alpha1.Tenant{}}
 	for i := range agents.Items {
 		resources.Agents = append(resources.Agents, &agents.Items[i])
@@ -177,20 +178,20 @@ func auditAsksTheGatewaysPod(t *testing.T, server *apiserver.Server) {
 		ObjectMeta: metav1.ObjectMeta{Namespace: "acme", Name: "gateway", Labels: map[string]string{"app.kubernetes.io/name": "grantway-gateway"}},
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "gateway", Image: "gateway"}}},
 	}
-	must(t, server.Admin.Create(t.Context(), pod))
+	must.Succeed(t, server.Admin.Create(t.Context(), pod))
 	pod.Status.Phase = corev1.PodRunning
-	must(t, server.Admin.Status().Update(t.Context(), pod))
+	must.Succeed(t, server.Admin.Status().Update(t.Context(), pod))
 	wantFailure(t, "read the gateway's admin token", "audit", "-n", "acme")
 
 	secret := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "acme", Name: v1alpha1.AdminSecretName},
 		StringData: map[string]string{v1alpha1.AdminTokenKey: "stale"},
 	}
-	must(t, server.Admin.Create(t.Context(), secret))
+	must.Succeed(t, server.Admin.Create(t.Context(), secret))
 	wantFailure(t, "answered 401", "audit", "-n", "acme")
 
 	secret.Data[v1alpha1.AdminTokenKey] = []byte("open-sesame")
-	must(t, server.Admin.Update(t.Context(), secret))
+	must.Succeed(t, server.Admin.Update(t.Context(), secret))
 	wantText(t, run(t, "grantway", "audit", "-n", "acme", "--owner", "marketing"), "agent:atlas  marketing", "rate_limited (7 times)")
 }
 
@@ -199,10 +200,10 @@ func withKubelet(t *testing.T, config *rest.Config, ops http.HandlerFunc) []byte
 	pod := httptest.NewServer(ops)
 	t.Cleanup(pod.Close)
 	target, err := url.Parse(config.Host)
-	must(t, err)
+	must.Succeed(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.Transport, err = rest.TransportFor(config)
-	must(t, err)
+	must.Succeed(t, err)
 
 	mux := http.NewServeMux()
 	mux.Handle("/", proxy)

@@ -15,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/grantway/grantway/runtime/model/modeltest"
+	"github.com/grantway/grantway/test/must"
 )
 
 const demoReady = "Ctrl-C"
@@ -39,7 +40,7 @@ func startDemo(t *testing.T, variables []string, args ...string) *process {
 		t.Setenv(name, value)
 	}
 	temp := filepath.Join(t.TempDir(), "it's temporary")
-	must(t, os.Mkdir(temp, 0o700))
+	must.Succeed(t, os.Mkdir(temp, 0o700))
 	t.Setenv("TMPDIR", temp)
 	return start(t, demoReady, append([]string{"demo"}, args...)...)
 }
@@ -62,10 +63,10 @@ func connectAsPrinted(t *testing.T, demo *process) (tools int) {
 	name, value, _ := strings.Cut(words[len(words)-1], ": ")
 	transport := &mcp.StreamableClientTransport{Endpoint: words[len(words)-3], HTTPClient: &http.Client{Transport: withHeader{name, value}}}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(t.Context(), transport, nil)
-	must(t, err)
+	must.Succeed(t, err)
 	defer session.Close()
 	list, err := session.ListTools(t.Context(), nil)
-	must(t, err)
+	must.Succeed(t, err)
 	return len(list.Tools)
 }
 
@@ -74,14 +75,14 @@ func TestTheDemosPrintedCommandsWork(t *testing.T) {
 	wantText(t, demo.printed(), demo.url+"/dashboard/link?code=")
 	wantText(t, paste(t, demo, "marketing-atlas"), `"ok":true`, `"owner":"marketing"`, `"created_by":"agent:atlas"`)
 	wantText(t, paste(t, demo, "support-atlas"), `"ok":false`, `"permission_denied"`)
-	eventually(t, "both calls are in the audit log", func() bool { return strings.Count(paste(t, demo, " audit "), "agent:atlas") == 2 })
+	must.Eventually(t, "both calls are in the audit log", func() bool { return strings.Count(paste(t, demo, " audit "), "agent:atlas") == 2 })
 	if tools := connectAsPrinted(t, demo); tools != 16 {
 		t.Errorf("an MCP client got %d tools, want 16", tools)
 	}
 
 	data, _ := filepath.Glob(filepath.Join(os.TempDir(), "*", "data"))
 	run(t, "grantway", "grant", "revoke", "marketing-atlas", "--data", data[0])
-	eventually(t, "the revocation counts", func() bool { return strings.Contains(paste(t, demo, "marketing-atlas"), "grant_not_found") })
+	must.Eventually(t, "the revocation counts", func() bool { return strings.Contains(paste(t, demo, "marketing-atlas"), "grant_not_found") })
 
 	demo.stop(t)
 	if left, err := os.ReadDir(os.TempDir()); err != nil || len(left) > 0 {
@@ -125,7 +126,7 @@ func TestADemosKeyReachesItsModelAndNoFile(t *testing.T) {
 			wantText(t, fmt.Sprint(asked.Provider, asked.Model, asked.Header), string(provider.name), provider.defaultModel, key)
 
 			kept := demo.printed()
-			must(t, filepath.WalkDir(os.TempDir(), func(path string, _ fs.DirEntry, err error) error {
+			must.Succeed(t, filepath.WalkDir(os.TempDir(), func(path string, _ fs.DirEntry, err error) error {
 				text, _ := os.ReadFile(path) // a folder has none
 				kept += string(text)
 				return err

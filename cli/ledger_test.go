@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/grantway/grantway/test/must"
 	"github.com/grantway/grantway/test/postgres"
 )
 
@@ -35,7 +36,7 @@ func TestUsageAndApprovals(t *testing.T) {
 	for engine, database := range map[string]string{"SQLite": "", "PostgreSQL": postgres.Start(t).URL} {
 		t.Run(engine, func(t *testing.T) {
 			t.Chdir(t.TempDir())
-			must(t, os.WriteFile("tenant.yaml", []byte(charged), 0o600))
+			must.Succeed(t, os.WriteFile("tenant.yaml", []byte(charged), 0o600))
 			token := run(t, "grantway", "token", "create", "atlas", "--scope", "*", "-f", "tenant.yaml")
 			gateway := start(t, "Serving", "serve", "-f", "tenant.yaml", "--listen", "127.0.0.1:0", "--ops-listen", "", "--database", database)
 			admin := func(args ...string) string {

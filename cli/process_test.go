@@ -10,7 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"testing"
-	"time"
+
+	"github.com/grantway/grantway/test/must"
 )
 
 // process is a running `grantway`, which collects its own output.
@@ -39,7 +40,7 @@ func start(t *testing.T, ready string, args ...string) *process {
 	t.Helper()
 	p := &process{cmd: exec.CommandContext(t.Context(), "grantway", args...)}
 	p.cmd.Stdout, p.cmd.Stderr = p, p
-	must(t, p.cmd.Start())
+	must.Succeed(t, p.cmd.Start())
 	t.Cleanup(func() {
 		_ = p.cmd.Wait() // the test's context has killed it, unless it was stopped
 		if t.Failed() {
@@ -53,13 +54,13 @@ func start(t *testing.T, ready string, args ...string) *process {
 
 func (p *process) awaitOutput(t *testing.T, text string) {
 	t.Helper()
-	eventually(t, "the program prints "+text, func() bool { return strings.Contains(p.printed(), text) })
+	must.Eventually(t, "the program prints "+text, func() bool { return strings.Contains(p.printed(), text) })
 }
 
 func (p *process) stop(t *testing.T) {
 	t.Helper()
-	must(t, p.cmd.Process.Signal(syscall.SIGTERM))
-	must(t, p.cmd.Wait())
+	must.Succeed(t, p.cmd.Process.Signal(syscall.SIGTERM))
+	must.Succeed(t, p.cmd.Wait())
 }
 
 // call calls a tool over REST. It returns the reply's body, or else the error's text.
@@ -95,27 +96,11 @@ func run(t *testing.T, name string, args ...string) string {
 	return strings.TrimSpace(string(stdout))
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func wantText(t *testing.T, got string, wants ...string) {
 	t.Helper()
 	for _, want := range wants {
 		if !strings.Contains(got, want) {
 			t.Errorf("want %q in: %s", want, got)
-		}
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
 }

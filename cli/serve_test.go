@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/grantway/grantway/runtime/audit"
+	"github.com/grantway/grantway/test/must"
 )
 
 const statsGrant = `apiVersion: grantway.dev/v1alpha1
@@ -23,7 +24,7 @@ spec:
 // serveSample serves a copy of the link shortener from a new current folder, and returns a token of scout's.
 func serveSample(t *testing.T) (*process, string) {
 	folder := t.TempDir()
-	must(t, os.CopyFS(filepath.Join(folder, "links"), os.DirFS("testdata/links")))
+	must.Succeed(t, os.CopyFS(filepath.Join(folder, "links"), os.DirFS("testdata/links")))
 	t.Chdir(folder)
 	token := run(t, "grantway", "token", "create", "scout", "--scope", "*", "-f", "links/agents.yaml")
 	return start(t, "Serving tenant=default", "serve", "-f", ".", "--listen", "127.0.0.1:0", "--ops-listen", "127.0.0.1:0"), token
@@ -32,7 +33,7 @@ func serveSample(t *testing.T) (*process, string) {
 func auditRecords(t *testing.T, filters ...string) (records []audit.Record) {
 	t.Helper()
 	printed := run(t, "grantway", append([]string{"audit", "--data", "grantway-data", "-o", "json"}, filters...)...)
-	must(t, json.Unmarshal([]byte(printed), &records))
+	must.Succeed(t, json.Unmarshal([]byte(printed), &records))
 	return records
 }
 
@@ -56,9 +57,9 @@ func TestReloadsAndSIGTERMUnderTraffic(t *testing.T) {
 	guest := run(t, "grantway", "token", "create", "guest", "--scope", "stats_read", "-f", "guest.yaml")
 	guestGets := func(want string) {
 		t.Helper()
-		eventually(t, "the guest gets "+want, func() bool { return strings.Contains(gateway.call(guest, "link_stats", `{}`), want) })
+		must.Eventually(t, "the guest gets "+want, func() bool { return strings.Contains(gateway.call(guest, "link_stats", `{}`), want) })
 	}
-	save := func(path, text string) { must(t, os.WriteFile(path, []byte(text), 0o600)) }
+	save := func(path, text string) { must.Succeed(t, os.WriteFile(path, []byte(text), 0o600)) }
 	guestGets("permission_denied")
 	save("grant.yaml", statsGrant)
 	guestGets(`"ok":true`)
@@ -71,7 +72,7 @@ func TestReloadsAndSIGTERMUnderTraffic(t *testing.T) {
 	gateway.awaitOutput(t, "server.yaml:1: error: invalid YAML")
 	save("grant.yaml", statsGrant)
 	guestGets(`"ok":true`)
-	must(t, os.Remove("guest.yaml"))
+	must.Succeed(t, os.Remove("guest.yaml"))
 	guestGets("invalid_token")
 
 	select {
@@ -116,8 +117,8 @@ func TestAKilledGatewayKeepsItsCountersLinksAndAuditLog(t *testing.T) {
 	for range perMinute - 1 {
 		wantText(t, gateway.call(scout, "shorten_link", link), `"ok":true`)
 	}
-	eventually(t, "the records are written", func() bool { return len(auditRecords(t)) == perMinute-1 })
-	must(t, gateway.cmd.Process.Kill())
+	must.Eventually(t, "the records are written", func() bool { return len(auditRecords(t)) == perMinute-1 })
+	must.Succeed(t, gateway.cmd.Process.Kill())
 	_ = gateway.cmd.Wait()
 
 	gateway = start(t, "Serving", "serve", "-f", "links", "--listen", "127.0.0.1:0", "--ops-listen", "")

@@ -9,15 +9,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/grantway/grantway/controllers/render"
+	"github.com/grantway/grantway/test/must"
 )
 
 func TestTheOperatorHasTheMetricsThatItsAlertsName(t *testing.T) {
 	startTenant(t, "watched")
 	await[appsv1.Deployment](t, "watched", render.GatewayName)
 	alerts, err := os.ReadFile("../charts/grantway/monitoring/alerts.yaml")
-	must(t, err)
+	must.Succeed(t, err)
 	families, err := metrics.Registry.Gather()
-	must(t, err)
+	must.Succeed(t, err)
 	served := map[string]bool{}
 	for _, family := range families {
 		served[family.GetName()] = true

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/test/must"
 )
 
 // nextSecond makes the next object younger than the last: creation times are whole seconds.
@@ -49,7 +50,7 @@ func TestOlderTenantWinsANamespace(t *testing.T) {
 	await(t, "shared", gatewayName, func(d *appsv1.Deployment) bool { return d.UID == deployment.UID && metav1.IsControlledBy(d, first) })
 
 	// The next in line gets a volume of its own, never the first one's store.
-	must(t, admin.Delete(t.Context(), first))
+	must.Succeed(t, admin.Delete(t.Context(), first))
 	await[corev1.PersistentVolumeClaim](t, "shared", "grantway-store-a-second")
 }
 
@@ -67,6 +68,6 @@ func TestTerminatingNamespace(t *testing.T) {
 	startOperator(t)
 	apply(t, `{kind: Tenant, metadata: {name: ending}}`)
 	awaitReason[v1alpha1.Tenant](t, "", "ending", "GatewayUnavailable")
-	must(t, admin.Delete(t.Context(), await[corev1.Namespace](t, "", "ending")))
+	must.Succeed(t, admin.Delete(t.Context(), await[corev1.Namespace](t, "", "ending")))
 	awaitReason[v1alpha1.Tenant](t, "", "ending", "NamespaceTerminating")
 }

@@ -29,6 +29,7 @@ import (
 
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/controllers/render"
+	"github.com/grantway/grantway/test/must"
 )
 
 // The tests share one API server, which has no controllers, kubelet or garbage collector.
@@ -104,17 +105,12 @@ func apply(t *testing.T, manifests ...string) {
 	objects, err := applyManifests(t.Context(), strings.Join(manifests, "\n---\n"))
 	for _, object := range objects {
 		if object.GroupVersionKind().Group == v1alpha1.GroupVersion.Group {
-			t.Cleanup(func() { must(t, client.IgnoreNotFound(admin.Delete(context.WithoutCancel(t.Context()), object))) })
+			t.Cleanup(func() {
+				must.Succeed(t, client.IgnoreNotFound(admin.Delete(context.WithoutCancel(t.Context()), object)))
+			})
 		}
 	}
-	must(t, err)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 }
 
 func eventually(t *testing.T, check func() error) {
@@ -171,11 +167,11 @@ func awaitReason[T any, P objectPointer[T]](t *testing.T, namespace, name, reaso
 	t.Helper()
 	return await(t, namespace, name, func(object P) bool {
 		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
-		must(t, err)
+		must.Succeed(t, err)
 		var shared struct {
 			Status v1alpha1.Status `json:"status"`
 		}
-		must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(content, &shared))
+		must.Succeed(t, runtime.DefaultUnstructuredConverter.FromUnstructured(content, &shared))
 		ready := meta.FindStatusCondition(shared.Status.Conditions, v1alpha1.ConditionReady)
 		if ready == nil || ready.Reason != reason || shared.Status.ObservedGeneration != object.GetGeneration() {
 			return false
@@ -200,7 +196,7 @@ func awaitEvent(t *testing.T, regarding, note string) {
 	t.Helper()
 	eventually(t, func() error {
 		var events eventsv1.EventList
-		must(t, admin.List(t.Context(), &events))
+		must.Succeed(t, admin.List(t.Context(), &events))
 		for _, event := range events.Items {
 			if event.Regarding.Name == regarding && strings.Contains(event.Note, note) {
 				return nil
@@ -213,7 +209,7 @@ func awaitEvent(t *testing.T, regarding, note string) {
 // edit changes an object as kubectl patch does.
 func edit(t *testing.T, object client.Object, mergePatch string) {
 	t.Helper()
-	must(t, admin.Patch(t.Context(), object, client.RawPatch(types.MergePatchType, []byte(mergePatch))))
+	must.Succeed(t, admin.Patch(t.Context(), object, client.RawPatch(types.MergePatchType, []byte(mergePatch))))
 }
 
 // startPod starts a namespace's gateway.
@@ -230,7 +226,7 @@ func startPodOf(t *testing.T, namespace, name, ip string) *corev1.Pod {
 		ObjectMeta: childOf(deployment, "Deployment", deployment.Spec.Template),
 		Spec:       appsv1.ReplicaSetSpec{Selector: deployment.Spec.Selector, Template: deployment.Spec.Template},
 	}
-	must(t, admin.Create(t.Context(), replicaSet))
+	must.Succeed(t, admin.Create(t.Context(), replicaSet))
 	return runPod(t, &corev1.Pod{ObjectMeta: childOf(replicaSet, "ReplicaSet", replicaSet.Spec.Template), Spec: replicaSet.Spec.Template.Spec}, ip)
 }
 
@@ -246,9 +242,9 @@ func childOf(owner client.Object, kind string, template corev1.PodTemplateSpec) 
 
 func runPod(t *testing.T, pod *corev1.Pod, ip string) *corev1.Pod {
 	t.Helper()
-	must(t, admin.Create(t.Context(), pod))
+	must.Succeed(t, admin.Create(t.Context(), pod))
 	pod.Status.PodIP = ip
 	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
-	must(t, admin.Status().Update(t.Context(), pod))
+	must.Succeed(t, admin.Status().Update(t.Context(), pod))
 	return pod
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/controllers/render"
 	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/test/must"
 )
 
 const gatewayName = render.GatewayName
@@ -90,7 +91,7 @@ func TestGatewayMayReadOnlyWhatIsItsOwn(t *testing.T) {
 				User:               "system:serviceaccount:least:" + gatewayName,
 				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: group, Resource: resource, Namespace: namespace, Name: name},
 			}}
-			must(t, admin.Create(t.Context(), review))
+			must.Succeed(t, admin.Create(t.Context(), review))
 			if review.Status.Allowed != allowed {
 				return fmt.Errorf("%+v: allowed is %v", review.Spec.ResourceAttributes, review.Status.Allowed)
 			}
@@ -150,7 +151,7 @@ func TestDriftIsRepaired(t *testing.T) {
 	awaitEvent(t, "drift", "Repaired Role")
 
 	deleted := await[networkingv1.Ingress](t, "drift", gatewayName)
-	must(t, admin.Delete(t.Context(), deleted))
+	must.Succeed(t, admin.Delete(t.Context(), deleted))
 	await(t, "drift", gatewayName, func(ingress *networkingv1.Ingress) bool { return ingress.UID != deleted.UID })
 }
 
@@ -180,7 +181,7 @@ func TestOnlyThePodsOwnSettingsRestartIt(t *testing.T) {
 	}
 
 	// A new admin token needs a new pod, and the old one no longer counts.
-	must(t, admin.Delete(t.Context(), await[corev1.Secret](t, "edits", v1alpha1.AdminSecretName)))
+	must.Succeed(t, admin.Delete(t.Context(), await[corev1.Secret](t, "edits", v1alpha1.AdminSecretName)))
 	await(t, "edits", gatewayName, func(d *appsv1.Deployment) bool { return d.Generation == 2 })
 	awaitReason[v1alpha1.Tenant](t, "", "edits", "GatewayUnavailable")
 }
@@ -196,13 +197,13 @@ func TestForeignObjectsAreLeftAlone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			apply(t, `{apiVersion: v1, kind: Namespace, metadata: {name: `+name+`}}`)
 			before, err := applyManifests(t.Context(), foreign)
-			must(t, err)
+			must.Succeed(t, err)
 			apply(t, `{kind: Tenant, metadata: {name: `+name+`}}`)
 			awaitReason[v1alpha1.Tenant](t, "", name, "NotOwned", before[0].GetKind(), before[0].GetName())
 			awaitGone[rbacv1.RoleBinding](t, name, gatewayName)
 
 			after := before[0].DeepCopy()
-			must(t, admin.Get(t.Context(), client.ObjectKeyFromObject(after), after))
+			must.Succeed(t, admin.Get(t.Context(), client.ObjectKeyFromObject(after), after))
 			if after.GetResourceVersion() != before[0].GetResourceVersion() {
 				t.Errorf("it became %+v", after)
 			}
@@ -221,7 +222,7 @@ func TestRecreatedTenantGetsItsVolumeBack(t *testing.T) {
 		t.Fatalf("the volume or the namespace would be deleted with %+v", owners)
 	}
 
-	must(t, admin.Delete(t.Context(), first))
+	must.Succeed(t, admin.Delete(t.Context(), first))
 	apply(t, manifest)
 	second := awaitReason[v1alpha1.Tenant](t, "", "again", "GatewayUnavailable", "no pod")
 	await(t, "again", gatewayName, func(d *appsv1.Deployment) bool {
@@ -243,7 +244,7 @@ func TestVolumeOnlyGrows(t *testing.T) {
 	apply(t, fmt.Sprintf(class, false), fmt.Sprintf(tenant, "2Gi"))
 	claim := await(t, "grows", "grantway-store-grows", hasSize("2Gi"))
 	claim.Status.Phase = corev1.ClaimBound
-	must(t, admin.Status().Update(t.Context(), claim))
+	must.Succeed(t, admin.Status().Update(t.Context(), claim))
 
 	apply(t, fmt.Sprintf(tenant, "3Gi"))
 	await(t, "", "grows", func(tenant *v1alpha1.Tenant) bool {

@@ -15,6 +15,7 @@ import (
 	"github.com/grantway/grantway/controllers/render"
 	"github.com/grantway/grantway/runtime/bridge"
 	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/test/must"
 )
 
 const keyFromSecret = `env: [{name: KEY, valueFrom: {secretKeyRef: {name: key, key: key}}}]`
@@ -80,7 +81,7 @@ func TestHostedServerYieldsAPod(t *testing.T) {
 func failPod(t *testing.T, pod *corev1.Pod, state corev1.ContainerState) {
 	t.Helper()
 	pod.Status.Conditions, pod.Status.ContainerStatuses = nil, []corev1.ContainerStatus{{Name: "server", State: state}}
-	must(t, admin.Status().Update(t.Context(), pod))
+	must.Succeed(t, admin.Status().Update(t.Context(), pod))
 }
 
 func TestHostedServerFollowsItsSecret(t *testing.T) {
@@ -145,13 +146,13 @@ func TestHostedObjectsGoWithTheirReason(t *testing.T) {
 
 	apply(t, `{kind: McpServer, metadata: {name: changed, namespace: leaving}, spec: {remote: {url: "https://example.com/mcp"}}}`)
 	awaitHostedGone(t, namespace, "changed")
-	must(t, admin.Delete(t.Context(), await[v1alpha1.McpServer](t, namespace, "deleted"), client.PropagationPolicy(metav1.DeletePropagationBackground)))
+	must.Succeed(t, admin.Delete(t.Context(), await[v1alpha1.McpServer](t, namespace, "deleted"), client.PropagationPolicy(metav1.DeletePropagationBackground)))
 	awaitHostedGone(t, namespace, "deleted")
 	apply(t, hostedServer(namespace, "refused", `resources: {requests: {cpu: 2}, limits: {cpu: 1}}`))
 	awaitReason[v1alpha1.McpServer](t, namespace, "refused", "ApplyFailed", "cpu")
 	awaitGone[appsv1.Deployment](t, namespace, policy.HostedName("refused"))
 
-	must(t, admin.Delete(t.Context(), await[v1alpha1.Tenant](t, "", namespace)))
+	must.Succeed(t, admin.Delete(t.Context(), await[v1alpha1.Tenant](t, "", namespace)))
 	awaitHostedGone(t, namespace, "tenantless")
 	await(t, namespace, foreign, func(s *corev1.Service) bool { return s.Spec.Ports[0].Port == 1 })
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/grantway/grantway/controllers/render"
 	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/test/must"
 )
 
 // operator runs with the permissions of config/rbac, among gateways that a test scripts.
@@ -56,9 +57,9 @@ func (o *operator) start(t *testing.T, settings render.Settings, options manager
 	done := make(chan error, 1)
 	o.manager, o.stop = mgr, sync.OnceFunc(func() {
 		cancel()
-		must(t, <-done)
+		must.Succeed(t, <-done)
 	})
-	must(t, err)
+	must.Succeed(t, err)
 	go func() { done <- mgr.Start(ctx) }()
 	t.Cleanup(o.stop)
 	return o
@@ -136,7 +137,7 @@ func settle(t *testing.T, wake func()) {
 func reconciles(t *testing.T) (count float64) {
 	t.Helper()
 	families, err := metrics.Registry.Gather()
-	must(t, err)
+	must.Succeed(t, err)
 	for _, family := range families {
 		if family.GetName() == "controller_runtime_reconcile_total" {
 			for _, series := range family.GetMetric() {

@@ -11,15 +11,16 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/test/must"
 )
 
 func installHTTPRouteCRD(t *testing.T) {
 	t.Helper()
 	module, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/gateway-api").Output()
-	must(t, err)
+	must.Succeed(t, err)
 	path := filepath.Join(strings.TrimSpace(string(module)), "config/crd/standard/gateway.networking.k8s.io_httproutes.yaml")
 	_, err = envtest.InstallCRDs(apiServer, envtest.CRDInstallOptions{Paths: []string{path}, ErrorIfPathMissing: true})
-	must(t, err)
+	must.Succeed(t, err)
 }
 
 func TestRouteKindCanBeSwitched(t *testing.T) {

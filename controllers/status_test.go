@@ -14,6 +14,7 @@ import (
 	"github.com/grantway/grantway/controllers/owned"
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/tooldef"
+	"github.com/grantway/grantway/test/must"
 )
 
 func applySmallTenant(t *testing.T, namespace string) {
@@ -72,7 +73,7 @@ func TestEveryKindIsReported(t *testing.T) {
 	awaitReason[v1alpha1.McpServer](t, "report", "links", "Unreachable", "connection refused")
 	awaitEvent(t, "links", "connection refused")
 
-	must(t, admin.Delete(t.Context(), tenant))
+	must.Succeed(t, admin.Delete(t.Context(), tenant))
 	awaitReason[v1alpha1.Agent](t, "report", "atlas", "NoTenant")
 }
 
@@ -101,7 +102,7 @@ func TestSecretsAreFollowedAndNeverCached(t *testing.T) {
 	awaitReason[v1alpha1.Agent](t, "secrets", "atlas", "Ready")
 
 	cached := owned.Metadata(secretKind)
-	must(t, operator.manager.GetCache().Get(t.Context(), client.ObjectKeyFromObject(secret), cached))
+	must.Succeed(t, operator.manager.GetCache().Get(t.Context(), client.ObjectKeyFromObject(secret), cached))
 	if len(cached.Annotations) > 0 || len(cached.ManagedFields) > 0 {
 		t.Errorf("the cache holds %+v", cached)
 	}
@@ -119,7 +120,7 @@ func TestGatewayRestartChangesNoResourceStatus(t *testing.T) {
 	applySmallTenant(t, "restart")
 	before := awaitReason[v1alpha1.McpServer](t, "restart", "links", "Ready")
 
-	settle(t, func() { must(t, admin.Delete(t.Context(), pod)) })
+	settle(t, func() { must.Succeed(t, admin.Delete(t.Context(), pod)) })
 	awaitReason[v1alpha1.Tenant](t, "", "restart", "GatewayUnavailable")
 	settle(t, func() { startPod(t, "restart", "10.0.0.2") })
 	awaitReason[v1alpha1.Tenant](t, "", "restart", "Ready")

@@ -10,14 +10,8 @@ import (
 	"testing"
 
 	"github.com/grantway/grantway/runtime/store"
+	"github.com/grantway/grantway/test/must"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // archiveOf gives each file the same text, which is sound for backup.json.
 func archiveOf(t *testing.T, names ...string) []byte {
@@ -26,11 +20,11 @@ func archiveOf(t *testing.T, names ...string) []byte {
 	compressed := gzip.NewWriter(&out)
 	archive := tar.NewWriter(compressed)
 	for _, name := range names {
-		must(t, archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(text))}))
+		must.Succeed(t, archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(text))}))
 		_, err := archive.Write([]byte(text))
-		must(t, err)
+		must.Succeed(t, err)
 	}
-	must(t, errors.Join(archive.Close(), compressed.Close()))
+	must.Succeed(t, errors.Join(archive.Close(), compressed.Close()))
 	return out.Bytes()
 }
 
@@ -38,10 +32,10 @@ func TestABadArchiveChangesNothing(t *testing.T) {
 	dir, scratch := t.TempDir(), t.TempDir()
 	t.Setenv("TMPDIR", scratch)
 	s, err := store.Open(t.Context(), store.Location{Dir: dir}, "acme")
-	must(t, err)
+	must.Succeed(t, err)
 	defer s.Close()
 	var whole bytes.Buffer
-	must(t, Write(t.Context(), &whole, s, dir))
+	must.Succeed(t, Write(t.Context(), &whole, s, dir))
 	flipped := bytes.Clone(whole.Bytes())
 	flipped[len(flipped)-6] ^= 1
 
@@ -66,5 +60,5 @@ func TestABadArchiveChangesNothing(t *testing.T) {
 		t.Errorf("the store is at version %d (%v), and %v is left behind", version, err, left)
 	}
 	_, err = Restore(t.Context(), &whole, s, dir, true)
-	must(t, err)
+	must.Succeed(t, err)
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/grantway/grantway/runtime/bridge"
 	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/test/must"
 )
 
 const credential = "credential-of-a-test"
@@ -222,7 +223,7 @@ func (c client) receipt() receipt {
 // awaitSeen waits until the child has read a text.
 func (c client) awaitSeen(text string) {
 	c.t.Helper()
-	eventually(c.t, "the child has read "+text, func() bool { return strings.Contains(strings.Join(c.receipt().Seen, "\n"), text) })
+	must.Eventually(c.t, "the child has read "+text, func() bool { return strings.Contains(strings.Join(c.receipt().Seen, "\n"), text) })
 }
 
 func (r reply) expect(status int) reply {
@@ -256,18 +257,9 @@ func (r reply) expectEvent(text string) {
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
 func awaitExit(t *testing.T, pid int) {
 	t.Helper()
-	eventually(t, "the process has ended", func() bool {
+	must.Eventually(t, "the process has ended", func() bool {
 		process, err := os.FindProcess(pid)
 		return err != nil || process.Signal(syscall.Signal(0)) != nil
 	})

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/grantway/grantway/runtime/bridge"
+	"github.com/grantway/grantway/test/must"
 )
 
 func TestProxy(t *testing.T) {
@@ -34,7 +35,7 @@ func TestProxy(t *testing.T) {
 	}
 
 	server.Close()
-	eventually(t, "the gateway hears that nothing ran", func() bool { return gateway.post("").status == http.StatusTooManyRequests })
+	must.Eventually(t, "the gateway hears that nothing ran", func() bool { return gateway.post("").status == http.StatusTooManyRequests })
 	if got := proxy.Trouble(); !strings.Contains(got, "spec.hosted.port") {
 		t.Errorf("the trouble is %q", got)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/grantway/grantway/runtime/bridge"
 	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/test/must"
 )
 
 const (
@@ -155,7 +156,7 @@ func TestStrayOutputIsLoggedWithoutSecrets(t *testing.T) {
 		Stdout: []string{"Listening with hunter2", "", "[1]", "{broken", `{"id":$ID,"result":"a log line"}`, `{"jsonrpc":"2.0","id":99,"result":{}}`},
 		Stderr: []string{"key hunter2-long.", `second"row`, `{"key":"first-row\nsecond\"row"}`, strings.Repeat("y", 1996) + "hunter2" + strings.Repeat("y", 100_000), "the end"},
 	}).receipt()
-	eventually(t, "all is logged", func() bool { return strings.Contains(f.logged(), "the end") })
+	must.Eventually(t, "all is logged", func() bool { return strings.Contains(f.logged(), "the end") })
 	log := f.logged()
 	if !strings.Contains(log, "Listening with [hidden]") || !strings.Contains(log, "key [hidden].") ||
 		strings.Contains(log, "hunt") || strings.Contains(log, "row") || len(log) > 4000 {
@@ -180,7 +181,7 @@ func TestADeadChildCostsOnlyItsOwnCalls(t *testing.T) {
 			}
 			doomed.call(script{}).expect(http.StatusNotFound)
 			awaitExit(t, pid)
-			eventually(t, "the bridge knows why", func() bool { return strings.Contains(f.Trouble(), trouble) })
+			must.Eventually(t, "the bridge knows why", func() bool { return strings.Contains(f.Trouble(), trouble) })
 			other.receipt()
 			f.as("a").initialize().receipt()
 		})

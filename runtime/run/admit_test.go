@@ -9,6 +9,7 @@ import (
 	"github.com/grantway/grantway/api/v1alpha1"
 	gt "github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	mt "github.com/grantway/grantway/runtime/model/modeltest"
+	"github.com/grantway/grantway/test/must"
 )
 
 const hello = `{"message":"Hello."}`
@@ -19,9 +20,9 @@ func TestARefusedRunAsksNoModelAndUsesNoLimit(t *testing.T) {
 	g := gt.Start(t, rest)
 	post := func(agent, body string) gt.Reply { return g.As(agent).Do(t, http.MethodPost, runPath, body) }
 
-	equal(t, "off", post("atlas", hello).Expect(t, "agent_run_disabled").Status, http.StatusServiceUnavailable)
-	equal(t, "enabled", g.As("atlas").Get(t, "/api/v1/agent/tools").Raw("enabled"), "false")
-	equal(t, "/agents.json", g.As("").Get(t, "/agents.json").Raw("agent_run"), "")
+	must.Equal(t, "off", post("atlas", hello).Expect(t, "agent_run_disabled").Status, http.StatusServiceUnavailable)
+	must.Equal(t, "enabled", g.As("atlas").Get(t, "/api/v1/agent/tools").Raw("enabled"), "false")
+	must.Equal(t, "/agents.json", g.As("").Get(t, "/agents.json").Raw("agent_run"), "")
 	on := gt.Tenant("agentRun: {profile: main}") + rest
 	g.Apply(t, on)
 	post("atlas", hello).Expect(t, "agent_run_disabled") // its profile is missing
@@ -29,7 +30,7 @@ func TestARefusedRunAsksNoModelAndUsesNoLimit(t *testing.T) {
 	g.Apply(t, on+m.Profile("main", v1alpha1.ProviderOpenAI, ""))
 	post("", hello).Expect(t, "unauthenticated")
 	post("stranger", hello).Expect(t, "invalid_token")
-	equal(t, "no tools", post("idle", hello).Expect(t, "no_tools").Status, http.StatusUnprocessableEntity)
+	must.Equal(t, "no tools", post("idle", hello).Expect(t, "no_tools").Status, http.StatusUnprocessableEntity)
 	post("atlas", `{"message":"a"`).Expect(t, "invalid_request")
 	post("atlas", `{"message":" "}`).Expect(t, "invalid_arguments", "message is required")
 	post("atlas", `{"message":"a","profile":"main"}`).Expect(t, "invalid_arguments", "/profile")
@@ -39,15 +40,15 @@ func TestARefusedRunAsksNoModelAndUsesNoLimit(t *testing.T) {
 	g.As("atlas").With("Grantway-Grant", "misspelt").Do(t, http.MethodPost, runPath, hello).Expect(t, "grant_not_found")
 	g.As("atlas").Get(t, runPath).Expect(t, "method_not_allowed")
 	g.As("atlas").Get(t, "/api/v1/agent/other").Expect(t, "not_found")
-	equal(t, "model calls", len(m.Requests()), 0)
+	must.Equal(t, "model calls", len(m.Requests()), 0)
 
 	for range 5 {
-		equal(t, "within the built-in limit", post("atlas", `{"message":"`+strings.Repeat("é", 20_000)+`"}`).Text("text"), "done")
+		must.Equal(t, "within the built-in limit", post("atlas", `{"message":"`+strings.Repeat("é", 20_000)+`"}`).Text("text"), "done")
 	}
 	post("atlas", hello).Expect(t, "rate_limited")
 	tools := g.As("atlas").Get(t, "/api/v1/agent/tools")
-	equal(t, "tools", fmt.Sprint(tools.Raw("enabled"), " ", tools.Raw("max_rounds"), " ", tools.Raw("data", "1")), `true 8 {"name":"s_read","description":""}`)
-	equal(t, "/agents.json", strings.HasSuffix(g.As("").Get(t, "/agents.json").Text("agent_run", "url"), runPath), true)
+	must.Equal(t, "tools", fmt.Sprint(tools.Raw("enabled"), " ", tools.Raw("max_rounds"), " ", tools.Raw("data", "1")), `true 8 {"name":"s_read","description":""}`)
+	must.Equal(t, "/agents.json", strings.HasSuffix(g.As("").Get(t, "/agents.json").Text("agent_run", "url"), runPath), true)
 }
 
 func TestOnlyItsSubjectsNameAProfile(t *testing.T) {
@@ -63,6 +64,6 @@ func TestOnlyItsSubjectsNameAProfile(t *testing.T) {
 		`"profile_name":"main","model":"large-model"`: "permission_denied",
 	} {
 		reply := g.As("atlas").Do(t, http.MethodPost, runPath, `{"message":"Hello.",`+fields+`}`)
-		equal(t, fields, strings.TrimSpace(reply.Text("model")+" "+reply.Text("server")+reply.Text("error", "code")), want)
+		must.Equal(t, fields, strings.TrimSpace(reply.Text("model")+" "+reply.Text("server")+reply.Text("error", "code")), want)
 	}
 }

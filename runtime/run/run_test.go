@@ -12,6 +12,7 @@ import (
 	"github.com/grantway/grantway/api/v1alpha1"
 	gt "github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	mt "github.com/grantway/grantway/runtime/model/modeltest"
+	"github.com/grantway/grantway/test/must"
 )
 
 const runPath = "/api/v1/agent/run"
@@ -82,30 +83,23 @@ func (g *tenant) results() string {
 	return strings.Join(told, " ")
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 func TestARunEndsWithTheFinalTextAndRecordsEveryCall(t *testing.T) {
 	onBoth(t, setup{tenant: "instructions: Be brief.", profile: "cost: 2", server: "cost: 5"}, func(t *testing.T, g *tenant) {
 		reply := g.expect(t, "final 2 1", calls("s_read", `{"id":9007199254740993}`), mt.Text("It is done."))
-		equal(t, "reply", reply.Body, fmt.Sprintf(`{"text":"It is done.","rounds":2,"tool_calls":1,"stopped_by":"final","model":"main-model","server":%q,"error":null}`+"\n", g.provider))
-		equal(t, "result", g.results(), `{"id":9007199254740993}`)
-		equal(t, "the tenant's instructions", strings.HasSuffix(g.model.Last().System, "Be brief."), true)
-		equal(t, "tools", fmt.Sprint(g.model.Last().Tools), fmt.Sprint(g.As("atlas").Tools(t)))
+		must.Equal(t, "reply", reply.Body, fmt.Sprintf(`{"text":"It is done.","rounds":2,"tool_calls":1,"stopped_by":"final","model":"main-model","server":%q,"error":null}`+"\n", g.provider))
+		must.Equal(t, "result", g.results(), `{"id":9007199254740993}`)
+		must.Equal(t, "the tenant's instructions", strings.HasSuffix(g.model.Last().System, "Be brief."), true)
+		must.Equal(t, "tools", fmt.Sprint(g.model.Last().Tools), fmt.Sprint(g.As("atlas").Tools(t)))
 
 		var records []string
 		for _, r := range g.Audit(t) {
 			records = append(records, fmt.Sprintf("%s %s %s %s %d", r.Via, r.Conversation, r.Tool, r.Outcome, r.Credits))
-			equal(t, "request id", r.RequestID, reply.Header.Get("X-Request-Id"))
+			must.Equal(t, "request id", r.RequestID, reply.Header.Get("X-Request-Id"))
 		}
-		equal(t, "records", strings.Join(records, ", "), "run talk-1 model:main ok 2, run talk-1 s_read ok 5, run talk-1 model:main ok 2")
+		must.Equal(t, "records", strings.Join(records, ", "), "run talk-1 model:main ok 2, run talk-1 s_read ok 5, run talk-1 model:main ok 2")
 
 		g.expect(t, "final 1 0")
-		equal(t, "messages in the conversation's next run", len(g.model.Last().Messages), 1)
+		must.Equal(t, "messages in the conversation's next run", len(g.model.Last().Messages), 1)
 	})
 }
 
@@ -124,7 +118,7 @@ func TestAModelCallIsRecordedWhileItsRoundsToolsRun(t *testing.T) {
 	defer running.Wait()
 	defer close(release)
 	gt.Eventually(t, "the model call has its record", func() bool { return len(g.Audit(t)) == 1 })
-	equal(t, "credits", g.Audit(t)[0].Credits, 2)
+	must.Equal(t, "credits", g.Audit(t)[0].Credits, 2)
 }
 
 func TestTheSameCallAThirdTimeStopsTheRun(t *testing.T) {
@@ -132,8 +126,8 @@ func TestTheSameCallAThirdTimeStopsTheRun(t *testing.T) {
 		first := calls("s_read", `{"a":1,"b":2}`)
 		first.Text = "Looking."
 		reply := g.expect(t, "loop_guard 3 3", first, calls("s_read", `{"b":2, "a":1}`, "s_read", `{"a":2}`), calls("s_pay", "{}", "s_read", `{"a":1,"b":2,"request_id":"another-key"}`))
-		equal(t, "text and error", reply.Text("text")+reply.Raw("error"), "Looking.null")
-		equal(t, "calls", len(g.upstream.Calls()), 3)
+		must.Equal(t, "text and error", reply.Text("text")+reply.Raw("error"), "Looking.null")
+		must.Equal(t, "calls", len(g.upstream.Calls()), 3)
 	})
 }
 
@@ -156,8 +150,8 @@ func TestARunStopsWhenCreditsRunOut(t *testing.T) {
 	onBoth(t, setup{profile: "cost: 2", access: access}, func(t *testing.T, g *tenant) {
 		g.expect(t, "error 0 0", mt.Reply{Status: http.StatusInternalServerError}) // and is refunded
 		reply := g.expect(t, "budget 2 2", calls("s_read", `{"a":1}`), calls("s_read", `{"a":2}`))
-		equal(t, reply.Body, strings.Contains(reply.Text("error"), "1 of 5 left"), true)
-		equal(t, "model calls", len(g.model.Requests()), 3)
+		must.Equal(t, reply.Body, strings.Contains(reply.Text("error"), "1 of 5 left"), true)
+		must.Equal(t, "model calls", len(g.model.Requests()), 3)
 	})
 }
 
@@ -167,7 +161,7 @@ func TestTheTreeBudgetCountsTheToolsTokens(t *testing.T) {
 		g.expect(t, "tree_budget 1 1", calls("ai_judge", "{}"), costing(250, mt.Text("invalid")), costing(250, mt.Text("{}")))
 		before := len(g.model.Requests())
 		g.expect(t, "tree_budget 1 1", calls("ai_judge", "{}"), costing(490, mt.Text("invalid")))
-		equal(t, "model calls, with no retry past the budget", len(g.model.Requests())-before, 2)
+		must.Equal(t, "model calls, with no retry past the budget", len(g.model.Requests())-before, 2)
 	})
 }
 
@@ -176,11 +170,11 @@ func TestARunStopsWithAnError(t *testing.T) {
 		cut := calls("s_pay", "{}")
 		cut.Text, cut.Truncated = "Half an ans", true
 		reply := g.expect(t, "error 1 0", cut)
-		equal(t, reply.Body, reply.Text("text") == cut.Text && strings.Contains(reply.Text("error"), "cut off"), true)
-		equal(t, "refused", g.expect(t, "error 1 0", mt.Reply{Refused: true}).Text("error"), "The model declined to answer.")
+		must.Equal(t, reply.Body, reply.Text("text") == cut.Text && strings.Contains(reply.Text("error"), "cut off"), true)
+		must.Equal(t, "refused", g.expect(t, "error 1 0", mt.Reply{Refused: true}).Text("error"), "The model declined to answer.")
 
 		reply = g.expect(t, "error 1 1", calls("s_read", "{}"), mt.Reply{Status: 529, Text: "private words", Header: http.Header{"Retry-After": {"90"}}})
-		equal(t, "overloaded", reply.Text("error"), "The model's server is busy (HTTP 529). Retry in 90s.")
+		must.Equal(t, "overloaded", reply.Text("error"), "The model's server is busy (HTTP 529). Retry in 90s.")
 	})
 }
 
@@ -188,9 +182,9 @@ func TestARunCallsOnlyWhatItsCallerCan(t *testing.T) {
 	access := gt.Agent("atlas", "s:read, s:pay", "") + gt.Grant("some", "atlas", "s:read, s:secret", "condition: args.n < 10")
 	onBoth(t, setup{access: access}, func(t *testing.T, g *tenant) {
 		g.expect(t, "final 2 6", calls("s_pay", "{}", "s_secret", `{"n":1}`, "s_nothing", "{}", "s_read", `{"n":10}`, "s_read", `{"n":1,"grant_id":"all"}`, "s_read", `{"n":1}`))
-		equal(t, "results", g.results(), `permission_denied insufficient_scope unknown_tool permission_denied grant_not_found {"n":1}`)
-		equal(t, "on offer", fmt.Sprint(g.model.Last().Tools), "[owner_grants_list s_read usage_summary]")
-		equal(t, "calls", len(g.upstream.Calls()), 1)
+		must.Equal(t, "results", g.results(), `permission_denied insufficient_scope unknown_tool permission_denied grant_not_found {"n":1}`)
+		must.Equal(t, "on offer", fmt.Sprint(g.model.Last().Tools), "[owner_grants_list s_read usage_summary]")
+		must.Equal(t, "calls", len(g.upstream.Calls()), 1)
 	})
 }
 
@@ -206,9 +200,9 @@ func TestAChangeOfPolicyNarrowsARunAndNeverWidensIt(t *testing.T) {
 			return calls("s_read", "{}", "s_pay", "{}")
 		})
 		reply := g.expect(t, "error 2 4")
-		equal(t, "results", g.results(), "permission_denied permission_denied")
-		equal(t, reply.Body, strings.Contains(reply.Text("error"), "disabled"), true)
-		equal(t, "calls", len(g.upstream.Calls()), 0)
+		must.Equal(t, "results", g.results(), "permission_denied permission_denied")
+		must.Equal(t, reply.Body, strings.Contains(reply.Text("error"), "disabled"), true)
+		must.Equal(t, "calls", len(g.upstream.Calls()), 0)
 	})
 }
 
@@ -225,7 +219,7 @@ func TestARoundsCallsRunConcurrently(t *testing.T) {
 			return false
 		})
 		g.expect(t, "final 2 3", calls("s_read", `{"n":1}`, "s_pay", `{"n":2}`, "s_read", `{"n":3}`))
-		equal(t, "results, in the model's order", g.results(), `{"n":1} {"n":2} {"n":3}`)
+		must.Equal(t, "results, in the model's order", g.results(), `{"n":1} {"n":2} {"n":3}`)
 	})
 }
 
@@ -237,8 +231,8 @@ func TestARoundAndAResultAreBounded(t *testing.T) {
 		}
 		g.expect(t, "final 2 32", many)
 		results := g.model.Last().Results()
-		equal(t, "cut", strings.Contains(results[0].Text, "cut this result to 50000 characters"), true)
-		equal(t, "the call too many", results[32].Text, "A round may have 32 calls, so this one did not run. Make it again.")
+		must.Equal(t, "cut", strings.Contains(results[0].Text, "cut this result to 50000 characters"), true)
+		must.Equal(t, "the call too many", results[32].Text, "A round may have 32 calls, so this one did not run. Make it again.")
 	})
 }
 
@@ -252,8 +246,8 @@ func TestTheRunMakesTheKeys(t *testing.T) {
 			}
 			g.expect(t, "final 3 2", pay, pay)
 			g.expect(t, "final 2 1", pay)
-			equal(t, "calls, none of them replayed", len(g.upstream.Calls()), 3)
-			equal(t, "offers request_id", strings.Contains(g.model.Last().InputSchemas["s_pay"], "request_id"), false)
+			must.Equal(t, "calls, none of them replayed", len(g.upstream.Calls()), 3)
+			must.Equal(t, "offers request_id", strings.Contains(g.model.Last().InputSchemas["s_pay"], "request_id"), false)
 
 			g.upstream.Script(func(turn *gt.Turn) bool {
 				if turn.IsCall() {
@@ -262,8 +256,8 @@ func TestTheRunMakesTheKeys(t *testing.T) {
 				return false
 			})
 			g.expect(t, "final 3 2", pay, pay)
-			equal(t, "the retry of a call that may have run", g.results(), "outcome_unknown")
-			equal(t, "calls", len(g.upstream.Calls()), 4)
+			must.Equal(t, "the retry of a call that may have run", g.results(), "outcome_unknown")
+			must.Equal(t, "calls", len(g.upstream.Calls()), 4)
 		})
 	}
 }
@@ -273,10 +267,10 @@ func TestAnApprovedCallRunsInALaterRun(t *testing.T) {
 	onBoth(t, setup{server: "idempotency: Required", access: access}, func(t *testing.T, g *tenant) {
 		pay := calls("s_pay", `{"amount":5}`)
 		id := g.expect(t, "final 2 1", pay).Text("approval_ids", "0")
-		equal(t, "result", g.results(), "approval_pending")
-		equal(t, "approving", g.Admin(t, http.MethodPost, "/admin/approvals/"+id+"/approve").Status, http.StatusOK)
-		equal(t, "approvals", g.expect(t, "final 2 1", pay).Raw("approval_ids"), "")
-		equal(t, "result", g.results(), `{"amount":5}`)
+		must.Equal(t, "result", g.results(), "approval_pending")
+		must.Equal(t, "approving", g.Admin(t, http.MethodPost, "/admin/approvals/"+id+"/approve").Status, http.StatusOK)
+		must.Equal(t, "approvals", g.expect(t, "final 2 1", pay).Raw("approval_ids"), "")
+		must.Equal(t, "result", g.results(), `{"amount":5}`)
 	})
 }
 
@@ -285,13 +279,13 @@ func TestTheGrantHeaderHoldsForEveryCall(t *testing.T) {
 	g := start(t, v1alpha1.ProviderAnthropic, setup{access: access})
 	g.model.Say(calls("s_read", "{}", "s_read", `{"grant_id":"two"}`, "s_pay", "{}"))
 	g.As("atlas").With("Grantway-Grant", "one").Do(t, http.MethodPost, runPath, `{"message":"Go."}`)
-	equal(t, "results", g.results(), "{} invalid_arguments permission_denied")
+	must.Equal(t, "results", g.results(), "{} invalid_arguments permission_denied")
 }
 
 func TestBrokenArgumentsGoBackToTheModel(t *testing.T) {
 	g := start(t, v1alpha1.ProviderOpenAI, setup{})
 	g.expect(t, "final 2 3", calls("s_read", `{"n":`, "s_read", `{"n":1,"n":10}`, "s_read", `[]`))
-	equal(t, "results", g.results(), "invalid_arguments invalid_arguments invalid_arguments")
+	must.Equal(t, "results", g.results(), "invalid_arguments invalid_arguments invalid_arguments")
 }
 
 func TestArgumentsOfAnotherTypeAreNotTakenForNone(t *testing.T) {
@@ -301,7 +295,7 @@ func TestArgumentsOfAnotherTypeAreNotTakenForNone(t *testing.T) {
 		wishes = append(wishes, fmt.Sprintf(`{"id":"c%d","type":"function","function":{"name":"s_read","arguments":%s}}`, i, arguments))
 	}
 	g.expect(t, "final 2 3", mt.Reply{Body: `{"choices":[{"message":{"tool_calls":[` + strings.Join(wishes, ",") + `]}}]}`})
-	equal(t, "results", g.results(), "invalid_arguments invalid_arguments {}")
+	must.Equal(t, "results", g.results(), "invalid_arguments invalid_arguments {}")
 }
 
 func TestBlankTextIsNotSentBack(t *testing.T) {
@@ -309,7 +303,7 @@ func TestBlankTextIsNotSentBack(t *testing.T) {
 	wish := calls("s_read", "{}")
 	wish.Text = "\n"
 	g.expect(t, "final 2 1", wish)
-	equal(t, g.model.Last().Body, strings.Contains(g.model.Last().Body, `"type":"text"`), false)
+	must.Equal(t, g.model.Last().Body, strings.Contains(g.model.Last().Body, `"type":"text"`), false)
 }
 
 func TestARunEndsWhenItsClientHangsUp(t *testing.T) {
@@ -327,6 +321,6 @@ func TestARunEndsWhenItsClientHangsUp(t *testing.T) {
 	client.Context = ctx
 	client.Do(t, http.MethodPost, runPath, hello)
 	gt.Eventually(t, "the run has ended", func() bool { return len(g.Audit(t)) == 3 })
-	equal(t, "model calls", len(g.model.Requests()), 1)
-	equal(t, "credits", g.As("atlas").Post(t, "usage_summary", "{}").Raw("data", "credits"), "2")
+	must.Equal(t, "model calls", len(g.model.Requests()), 1)
+	must.Equal(t, "credits", g.As("atlas").Post(t, "usage_summary", "{}").Raw("data", "credits"), "2")
 }

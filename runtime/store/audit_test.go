@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/grantway/grantway/runtime/audit"
+	"github.com/grantway/grantway/test/must"
 )
 
 func searchFindsWhatAScanWould(t *testing.T, at Location) {
@@ -28,7 +29,7 @@ func searchFindsWhatAScanWould(t *testing.T, at Location) {
 				Owner: pick("", "ok", "owner"), Tool: fmt.Sprint("t", random.IntN(200)), Outcome: pick("ok", "input_required", "rate_limited"),
 			}
 		}
-		must(t, s.AppendAudit(t.Context(), batch))
+		must.Succeed(t, s.AppendAudit(t.Context(), batch))
 		all = append(all, batch...)
 	}
 	slices.Reverse(all)
@@ -43,7 +44,7 @@ func searchFindsWhatAScanWould(t *testing.T, at Location) {
 		filter.Limit = 30
 		for from, more := int64(0), true; more; more = from != 0 {
 			page, next, err := s.AuditPage(t.Context(), filter, from)
-			must(t, err)
+			must.Succeed(t, err)
 			got, from = append(got, page...), next
 		}
 		if !reflect.DeepEqual(got, want) || (len(want) == 0) != (filter.Text == "none\x00\xff") {
@@ -55,11 +56,11 @@ func searchFindsWhatAScanWould(t *testing.T, at Location) {
 func marksGoWithTheirRecords(t *testing.T, at Location) {
 	s, old := open(t, at), audit.Record{Time: time.Now().Add(-2 * time.Hour), Caller: "agent:a"}
 	for range 2 {
-		must(t, s.AppendAudit(t.Context(), slices.Repeat([]audit.Record{old}, 5*blockSize/2)))
-		must(t, s.Prune(t.Context(), time.Hour))
+		must.Succeed(t, s.AppendAudit(t.Context(), slices.Repeat([]audit.Record{old}, 5*blockSize/2)))
+		must.Succeed(t, s.Prune(t.Context(), time.Hour))
 	}
-	must(t, s.AppendAudit(t.Context(), []audit.Record{{Time: time.Now(), Caller: "agent:a"}}))
-	must(t, s.Prune(t.Context(), time.Hour))
+	must.Succeed(t, s.AppendAudit(t.Context(), []audit.Record{{Time: time.Now(), Caller: "agent:a"}}))
+	must.Succeed(t, s.Prune(t.Context(), time.Hour))
 	found, err := s.Audit(t.Context(), audit.Filter{Caller: "agent:a"})
 	if blocks, id := number(t, s, `SELECT count(*) FROM audit_marks`), number(t, s, `SELECT id FROM audit`); err != nil || len(found) != 1 || blocks != 1 || id != 5*blockSize+1 {
 		t.Fatalf("%d records and %d blocks are left, and the last id is %d: %v", len(found), blocks, id, err)
@@ -76,10 +77,10 @@ func trafficKeepsItsTotalsAsItAges(t *testing.T, at Location) {
 			audit.Record{Time: then, Outcome: "rate_limited", Count: 9},
 		)
 	}
-	must(t, s.AppendAudit(t.Context(), records))
-	must(t, s.Prune(t.Context(), time.Hour))
+	must.Succeed(t, s.AppendAudit(t.Context(), records))
+	must.Succeed(t, s.Prune(t.Context(), time.Hour))
 	traffic, err := s.Traffic(t.Context(), now.AddDate(0, 0, -32))
-	must(t, err)
+	must.Succeed(t, err)
 	var calls, credits int
 	for _, row := range traffic {
 		calls, credits = calls+int(row.Calls), credits+int(row.Credits)
@@ -96,7 +97,7 @@ func passesEndAndAreUsedOnce(t *testing.T, at Location) {
 	s := open(t, at)
 	add := func(holder string, lasting time.Duration) string {
 		secret, err := s.AddPass(t.Context(), PassLink, holder, nil, lasting)
-		must(t, err)
+		must.Succeed(t, err)
 		return secret
 	}
 	end := func(kind PassKind, secret string, want bool) {
@@ -114,7 +115,7 @@ func passesEndAndAreUsedOnce(t *testing.T, at Location) {
 	end(PassSession, other, false)
 	end(PassLink, other, true)
 	end(PassLink, other, false)
-	must(t, s.Prune(t.Context(), time.Hour))
+	must.Succeed(t, s.Prune(t.Context(), time.Hour))
 	if left := number(t, s, `SELECT count(*) FROM passes`); left != maxPasses {
 		t.Fatalf("%d passes are left", left)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/audit"
 	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/test/must"
 	testdb "github.com/grantway/grantway/test/postgres"
 )
 
@@ -40,7 +41,7 @@ func backUp(t *testing.T, s *Store) (dir string, contents Contents) {
 	t.Helper()
 	dir = t.TempDir()
 	contents, err := s.Backup(t.Context(), dir)
-	must(t, err)
+	must.Succeed(t, err)
 	if files, _ := os.ReadDir(dir); len(files) != 1 {
 		t.Fatalf("the backup is spread over %v", files)
 	}
@@ -50,7 +51,7 @@ func backUp(t *testing.T, s *Store) (dir string, contents Contents) {
 func restore(t *testing.T, s *Store, dir string, keepAccess bool, want Restored) {
 	t.Helper()
 	got, err := s.Restore(t.Context(), dir, keepAccess)
-	if must(t, err); !reflect.DeepEqual(got, want) {
+	if must.Succeed(t, err); !reflect.DeepEqual(got, want) {
 		t.Fatalf("in force: got %+v, want %+v", got, want)
 	}
 }
@@ -68,7 +69,7 @@ func charge(s *Store, name string) (Ruling, error) {
 func expectCharge(t *testing.T, s *Store, name string, want Ruling) {
 	t.Helper()
 	got, err := charge(s, name)
-	if must(t, err); got != want {
+	if must.Succeed(t, err); got != want {
 		t.Fatalf("%s: got the ruling %d, want %d", name, got, want)
 	}
 }
@@ -76,7 +77,7 @@ func expectCharge(t *testing.T, s *Store, name string, want Ruling) {
 func expectLog(t *testing.T, s *Store, want ...string) {
 	t.Helper()
 	records, err := s.Audit(t.Context(), audit.Filter{Limit: audit.MaxLimit})
-	must(t, err)
+	must.Succeed(t, err)
 	var got []string
 	for _, record := range records {
 		got = append(got, record.Tool)
@@ -89,11 +90,11 @@ func expectLog(t *testing.T, s *Store, want ...string) {
 // issueAccess gives each name to a grant with credentials, and to an agent.
 func issueAccess(t *testing.T, s *Store, names ...string) {
 	t.Helper()
-	must(t, s.NoteOwner(t.Context(), policy.Person{Name: "user:sso/owner", Groups: []string{"sso/staff"}, Since: time.Now()}))
+	must.Succeed(t, s.NoteOwner(t.Context(), policy.Person{Name: "user:sso/owner", Groups: []string{"sso/staff"}, Since: time.Now()}))
 	for _, name := range names {
 		spec := v1alpha1.ToolGrantSpec{Owner: "user:sso/owner", ExpiresAt: new(metav1.NewTime(time.Now().Add(time.Hour)))}
-		must(t, s.IssueGrant(t.Context(), IssuedGrant{Name: name, Time: time.Now(), Spec: spec, Credentials: map[string]string{"s": "sealed"}}))
-		must(t, s.AddAgent(t.Context(), policy.IssuedAgent{ID: name, Time: time.Now()}, len(names)))
+		must.Succeed(t, s.IssueGrant(t.Context(), IssuedGrant{Name: name, Time: time.Now(), Spec: spec, Credentials: map[string]string{"s": "sealed"}}))
+		must.Succeed(t, s.AddAgent(t.Context(), policy.IssuedAgent{ID: name, Time: time.Now()}, len(names)))
 	}
 }
 
@@ -131,7 +132,7 @@ func restoreIntoNewStore(t *testing.T, lost, fresh *Store) {
 	var older []string
 	for i := range blockSize + 1 {
 		older = append(older, fmt.Sprint("old", i))
-		must(t, lost.AppendAudit(t.Context(), []audit.Record{{Time: time.Now(), Tool: older[i]}}))
+		must.Succeed(t, lost.AppendAudit(t.Context(), []audit.Record{{Time: time.Now(), Tool: older[i]}}))
 	}
 	expectCharge(t, lost, "before", Admitted)
 	dir, contents := backUp(t, lost)
@@ -150,9 +151,9 @@ func restoreIntoNewStore(t *testing.T, lost, fresh *Store) {
 		t.Errorf("%d credits are spent, want the backup's one and one more", spent)
 	}
 	want, err := lost.IssuedGrants(t.Context())
-	must(t, err)
+	must.Succeed(t, err)
 	got, err := fresh.IssuedGrants(t.Context())
-	if must(t, err); !reflect.DeepEqual(got, want) {
+	if must.Succeed(t, err); !reflect.DeepEqual(got, want) {
 		t.Errorf("got the grants %+v, want %+v", got, want)
 	}
 	restore(t, fresh, dir, false, Restored{})
@@ -162,31 +163,31 @@ func rollBackKeepsWhatHasEnded(t *testing.T, s *Store) {
 	ctx := t.Context()
 	issueAccess(t, s, "ended", "kept")
 	session, err := s.AddPass(ctx, PassSession, "owner", "", time.Hour)
-	must(t, err)
+	must.Succeed(t, err)
 	approved := &Admission{ID: NewID(time.Now()), Timeout: time.Minute, Record: audit.Record{Caller: "agent:a", Tool: "running"}, Approval: &ApprovalRequest{Arguments: []byte("{}"), TTL: time.Hour}}
 	pending, err := s.Admit(approved)
-	must(t, err)
+	must.Succeed(t, err)
 	_, err = s.Decide(ctx, pending.ID, true)
-	must(t, err)
+	must.Succeed(t, err)
 	expectCharge(t, s, "before", Admitted)
 	dir, _ := backUp(t, s)
 
-	must(t, s.RevokeGrant(ctx, "ended", ""))
+	must.Succeed(t, s.RevokeGrant(ctx, "ended", ""))
 	_, err = s.DisableAgent(ctx, "ended", "")
-	must(t, err)
-	must(t, s.NoteOwner(ctx, policy.Person{Name: "user:sso/owner", Groups: []string{"sso/alumni"}, Since: time.Now()}))
+	must.Succeed(t, err)
+	must.Succeed(t, s.NoteOwner(ctx, policy.Person{Name: "user:sso/owner", Groups: []string{"sso/alumni"}, Since: time.Now()}))
 	_, err = s.EndPass(ctx, PassSession, session)
-	must(t, err)
+	must.Succeed(t, err)
 	expectCharge(t, s, "since", Admitted)
 	_, err = s.Admit(approved)
-	must(t, err)
+	must.Succeed(t, err)
 	version, err := s.IssuedVersion(ctx)
-	must(t, err)
+	must.Succeed(t, err)
 
 	restore(t, s, dir, true, Restored{Grants: []string{"kept"}, Agents: []string{"kept"}})
 	expectLog(t, s, "before", "since", "running")
 	grants, err := s.IssuedGrants(ctx)
-	if must(t, err); grants[0].Credentials != nil || !slices.Equal(grants[1].OwnerGroups, []string{"sso/alumni"}) {
+	if must.Succeed(t, err); grants[0].Credentials != nil || !slices.Equal(grants[1].OwnerGroups, []string{"sso/alumni"}) {
 		t.Errorf("got the grants %+v", grants)
 	}
 	if signedIn, _ := s.Pass(ctx, PassSession, session, new(any)); signedIn {
@@ -202,7 +203,7 @@ func rollBackKeepsWhatHasEnded(t *testing.T, s *Store) {
 
 func TestAnotherTenantsBackupIsRefused(t *testing.T) {
 	other, err := Open(t.Context(), Location{Dir: t.TempDir()}, "globex")
-	must(t, err)
+	must.Succeed(t, err)
 	defer other.Close()
 	dir, _ := backUp(t, other)
 	s := open(t, Location{Dir: t.TempDir()})
@@ -216,7 +217,7 @@ func TestAnotherTenantsBackupIsRefused(t *testing.T) {
 func TestAStoreThatMayNotGrowStillRevokesAndPrunes(t *testing.T) {
 	s := open(t, Location{Dir: t.TempDir()})
 	issueAccess(t, s, "one")
-	must(t, s.LimitGrowth(t.Context(), 1<<20))
+	must.Succeed(t, s.LimitGrowth(t.Context(), 1<<20))
 	record := audit.Record{Time: time.Now().Add(-2 * time.Hour), Tool: strings.Repeat("x", 200)}
 	batches := 0
 	for ; s.AppendAudit(t.Context(), slices.Repeat([]audit.Record{record}, 100)) == nil; batches++ {
@@ -224,7 +225,7 @@ func TestAStoreThatMayNotGrowStillRevokesAndPrunes(t *testing.T) {
 			t.Fatal("the store grew past its limit")
 		}
 	}
-	must(t, s.RevokeGrant(t.Context(), "one", ""))
-	must(t, s.Prune(t.Context(), time.Hour))
-	must(t, s.AppendAudit(t.Context(), slices.Repeat([]audit.Record{record}, 100*batches/2)))
+	must.Succeed(t, s.RevokeGrant(t.Context(), "one", ""))
+	must.Succeed(t, s.Prune(t.Context(), time.Hour))
+	must.Succeed(t, s.AppendAudit(t.Context(), slices.Repeat([]audit.Record{record}, 100*batches/2)))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/grantway/grantway/runtime/audit"
 	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/test/must"
 	testdb "github.com/grantway/grantway/test/postgres"
 )
 
@@ -15,7 +16,7 @@ func TestTotalsEndAfterAYear(t *testing.T) {
 	for name, database := range map[string]func() (string, error){"SQLite": nil, "PostgreSQL": func() (string, error) { return url, nil }} {
 		t.Run(name, func(t *testing.T) {
 			s := open(t, Location{Dir: t.TempDir(), Database: database})
-			must(t, s.Prune(t.Context(), time.Hour))
+			must.Succeed(t, s.Prune(t.Context(), time.Hour))
 
 			const callers = 2*keysTogether + 1
 			var records []audit.Record
@@ -25,14 +26,14 @@ func TestTotalsEndAfterAYear(t *testing.T) {
 					records = append(records, audit.Record{Time: time.Now().AddDate(0, 0, -age), Caller: name, Grant: name, Outcome: audit.OutcomeOK})
 				}
 			}
-			must(t, s.AppendAudit(t.Context(), records))
-			must(t, s.Prune(t.Context(), time.Hour))
+			must.Succeed(t, s.AppendAudit(t.Context(), records))
+			must.Succeed(t, s.Prune(t.Context(), time.Hour))
 
 			for i := range callers {
 				usage, err := s.Usage(t.Context(), fmt.Sprint(i), time.Time{})
-				must(t, err)
+				must.Succeed(t, err)
 				uses, err := s.GrantUses(t.Context(), []string{fmt.Sprint(i)})
-				must(t, err)
+				must.Succeed(t, err)
 				if want := []int{1, 0, 1}[i%3]; len(usage) != want || len(uses) != want || want == 1 && usage[0].Calls != 1 {
 					t.Fatalf("%d has the usage %v and the last uses %v", i, usage, uses)
 				}
@@ -44,10 +45,10 @@ func TestTotalsEndAfterAYear(t *testing.T) {
 func TestAnOwnerWithNoNewsTakesNoLock(t *testing.T) {
 	s := open(t, Location{Dir: t.TempDir()})
 	owner := policy.Person{Name: "user:sso/one", Groups: []string{"sso/b", "sso/a"}, Since: time.Unix(1000, 0)}
-	must(t, s.NoteOwner(t.Context(), owner))
-	must(t, s.writer.Close())
-	must(t, s.NoteOwner(t.Context(), owner))
-	must(t, s.NoteOwner(t.Context(), policy.Person{Name: owner.Name, Since: time.Unix(999, 0)}))
+	must.Succeed(t, s.NoteOwner(t.Context(), owner))
+	must.Succeed(t, s.writer.Close())
+	must.Succeed(t, s.NoteOwner(t.Context(), owner))
+	must.Succeed(t, s.NoteOwner(t.Context(), policy.Person{Name: owner.Name, Since: time.Unix(999, 0)}))
 	if s.NoteOwner(t.Context(), policy.Person{Name: owner.Name, Since: owner.Since}) == nil {
 		t.Error("a change of groups was not written")
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/grantway/grantway/runtime/audit"
+	"github.com/grantway/grantway/test/must"
 )
 
 func TestASettlementWaitsForTheNextCommitOrAsksForOne(t *testing.T) {
@@ -13,7 +14,7 @@ func TestASettlementWaitsForTheNextCommitOrAsksForOne(t *testing.T) {
 		now := time.Now()
 		admission := &Admission{ID: NewID(now), Record: audit.Record{Time: now, Caller: "agent:atlas", Credits: 1}, Timeout: time.Hour}
 		_, err := s.Admit(admission)
-		must(t, err)
+		must.Succeed(t, err)
 		return admission.ID
 	}
 	wantRunning := func(when, id string, want bool) {
@@ -33,12 +34,12 @@ func TestASettlementWaitsForTheNextCommitOrAsksForOne(t *testing.T) {
 	wantRunning("before any commit", first, true)
 	second := admit()
 	wantRunning("after the next admission", first, false)
-	must(t, commit())
+	must.Succeed(t, commit())
 
-	must(t, s.SettleWithNext(Settlement{ID: second})())
+	must.Succeed(t, s.SettleWithNext(Settlement{ID: second})())
 	wantRunning("with no other change", second, false)
 
-	must(t, s.Close())
+	must.Succeed(t, s.Close())
 	if s.SettleWithNext(Settlement{ID: second})() == nil {
 		t.Error("a closed store reported a commit")
 	}

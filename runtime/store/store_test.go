@@ -13,20 +13,14 @@ import (
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/audit"
 	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/test/must"
 	testdb "github.com/grantway/grantway/test/postgres"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func open(t *testing.T, at Location) *Store {
 	t.Helper()
 	s, err := Open(t.Context(), at, "acme")
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	return s
 }
@@ -62,7 +56,7 @@ func TestOnBothEngines(t *testing.T) {
 			})
 		}
 		replicas.Wait()
-		must(t, errors.Join(failures...))
+		must.Succeed(t, errors.Join(failures...))
 	})
 	t.Run("a bad URL is not quoted", func(t *testing.T) {
 		_, err := Open(t.Context(), Location{Dir: t.TempDir(), Database: func() (string, error) { return "postgres://u:pass/word@host:x/db", nil }}, "acme")
@@ -85,12 +79,12 @@ func refusesAnotherTenantAndANewerFormat(t *testing.T, at Location) {
 
 func exec(t *testing.T, s *Store, statement string, args ...any) {
 	t.Helper()
-	must(t, s.change(t.Context(), func(t *tx) { t.exec(statement, args...) }))
+	must.Succeed(t, s.change(t.Context(), func(t *tx) { t.exec(statement, args...) }))
 }
 
 func number(t *testing.T, s *Store, query string) (n int64) {
 	t.Helper()
-	must(t, s.reader.QueryRow(query).Scan(&n))
+	must.Succeed(t, s.reader.QueryRow(query).Scan(&n))
 	return n
 }
 
@@ -104,7 +98,7 @@ func auditRecordsAreKeptWhole(t *testing.T, at Location) {
 		{Time: now, RequestID: "r", Caller: "agent:a", Token: "t", Owner: "o", Grant: "g", Server: "s", Tool: "'; --", Via: "mcp", Outcome: "ok", DurationMS: 1.234, Credits: 5},
 		{Time: now, Caller: "agent:b", Outcome: "rate_limited", Count: 7},
 	}
-	must(t, s.AppendAudit(t.Context(), append(old, recent...)))
+	must.Succeed(t, s.AppendAudit(t.Context(), append(old, recent...)))
 	expect := func(filter audit.Filter, want []audit.Record) {
 		t.Helper()
 		if got, err := s.Audit(t.Context(), filter); err != nil || !reflect.DeepEqual(got, want) {
@@ -115,7 +109,7 @@ func auditRecordsAreKeptWhole(t *testing.T, at Location) {
 	expect(audit.Filter{Since: now}, recent)
 	expect(audit.Filter{Tool: "'; --", Owner: "o", Grant: "g"}, recent[:1])
 
-	must(t, s.Prune(t.Context(), time.Hour))
+	must.Succeed(t, s.Prune(t.Context(), time.Hour))
 	expect(audit.Filter{}, recent)
 	if usage, err := s.Usage(t.Context(), "agent:old", now.AddDate(0, 0, -1)); err != nil || usage[0].Calls != pruneBatch+1 {
 		t.Fatalf("usage outlives the records: got %v, %v", usage, err)
@@ -136,9 +130,9 @@ func aCrashedCallIsHeld(t *testing.T, at Location) {
 	state := func(want string) {
 		t.Helper()
 		held, err := s.Held(t.Context())
-		must(t, err)
+		must.Succeed(t, err)
 		progress, err := s.Progress(t.Context(), id)
-		must(t, err)
+		must.Succeed(t, err)
 		got := fmt.Sprintf("held %d, running %v, unknown %v, records %d, spent %d",
 			len(held), progress.Running, progress.Unknown, number(t, s, `SELECT count(*) FROM audit`), number(t, s, `SELECT total FROM balances`))
 		if got != want {
@@ -151,7 +145,7 @@ func aCrashedCallIsHeld(t *testing.T, at Location) {
 
 	// Its gateway was only cut off, and settles late, and then again for want of an answer.
 	for range 2 {
-		must(t, s.Settle(Settlement{ID: id, Ending: Failed, Result: []byte("{}"), Record: &audit.Record{}}))
+		must.Succeed(t, s.Settle(Settlement{ID: id, Ending: Failed, Result: []byte("{}"), Record: &audit.Record{}}))
 		state("held 0, running false, unknown false, records 1, spent 0")
 	}
 }
@@ -161,7 +155,7 @@ func keysEndAndTheSizeLevelsOff(t *testing.T, at Location) {
 	for _, key := range []string{"one", "two"} {
 		id := NewID(longAgo)
 		admit(t, s, id, key, Admitted)
-		must(t, s.Settle(Settlement{ID: id, Result: []byte("result")}))
+		must.Succeed(t, s.Settle(Settlement{ID: id, Result: []byte("result")}))
 	}
 	exec(t, s, `UPDATE balances SET stored = stored + $1`, ResultQuota)
 	admit(t, s, "", "one", Repeated)
@@ -170,7 +164,7 @@ func keysEndAndTheSizeLevelsOff(t *testing.T, at Location) {
 
 	exec(t, s, `UPDATE ledger SET time = $1`, longAgo.UnixMicro())
 	admit(t, s, NewID(time.Now()), "one", Admitted)
-	must(t, s.Prune(t.Context(), time.Hour))
+	must.Succeed(t, s.Prune(t.Context(), time.Hour))
 	if rows, stored, total := number(t, s, `SELECT count(*) FROM ledger`), number(t, s, `SELECT stored FROM balances`), number(t, s, `SELECT total FROM balances`); rows != 1 || stored != keyOverhead || total != 9 {
 		t.Fatalf("%d rows are left, with %d bytes stored and %d credits spent", rows, stored, total)
 	}
@@ -180,7 +174,7 @@ func TestAFullStoreAdmitsNothingAndRecovers(t *testing.T) {
 	s := open(t, Location{Dir: t.TempDir()})
 	limitPages := func(pages int) {
 		_, err := s.writer.ExecContext(t.Context(), fmt.Sprint("PRAGMA max_page_count = ", pages))
-		must(t, err)
+		must.Succeed(t, err)
 	}
 	limitPages(1) // which keeps it at its present size
 	admitted := int64(0)

@@ -16,6 +16,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/grantway/grantway/test/must"
 )
 
 // throughIngress sends every host to the Ingress controller, in place of DNS.
@@ -69,10 +71,10 @@ func (a agent) connect(ctx context.Context) (*mcp.ClientSession, error) {
 func (a agent) list(t *testing.T) (names []string) {
 	t.Helper()
 	session, err := a.connect(t.Context())
-	must(t, err)
+	must.Succeed(t, err)
 	defer session.Close()
 	for tool, err := range session.Tools(t.Context(), nil) {
-		must(t, err)
+		must.Succeed(t, err)
 		names = append(names, tool.Name)
 	}
 	return names
@@ -187,7 +189,7 @@ type traffic struct {
 func (a agent) startTraffic(t *testing.T, tool string) *traffic {
 	t.Helper()
 	session, err := a.connect(t.Context())
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { _ = session.Close() })
 	return repeat(t, func() error {
 		_, err := callIn(t.Context(), session, tool, nil)
@@ -247,6 +249,6 @@ func (s *traffic) finishWithoutFailure(t *testing.T) {
 	t.Helper()
 	s.await(t, nil)
 	s.stop()
-	must(t, errors.Join(s.outcomes...))
+	must.Succeed(t, errors.Join(s.outcomes...))
 	t.Logf("%d calls, and no failure", len(s.outcomes))
 }

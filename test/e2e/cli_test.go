@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/grantway/grantway/test/must"
 )
 
 // adminRunsEveryCommand has nothing but the tenant-admin ClusterRole, bound in one namespace.
@@ -18,7 +20,7 @@ func (s *suite) adminRunsEveryCommand(t *testing.T) {
 	do := func(args ...string) string {
 		t.Helper()
 		printed, err := grantway(args...)
-		must(t, err)
+		must.Succeed(t, err)
 		return printed
 	}
 	// await repeats a command until its output or its error matches, and returns the pattern's last group.
@@ -66,9 +68,9 @@ func (s *suite) adminRunsEveryCommand(t *testing.T) {
 	await(`"tool": "write"`, "pin", "desk", "--show")
 
 	link, err := http.NewRequestWithContext(t.Context(), http.MethodGet, do("dashboard"), nil)
-	must(t, err)
+	must.Succeed(t, err)
 	page, err := throughIngress.RoundTrip(link)
-	must(t, err)
+	must.Succeed(t, err)
 	if page.Body.Close(); page.StatusCode >= http.StatusBadRequest || !strings.HasPrefix(link.Host, globex) {
 		t.Errorf("the dashboard's link leads to %s, which answers %s", link.Host, page.Status)
 	}

@@ -34,6 +34,7 @@ import (
 
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/controllers"
+	"github.com/grantway/grantway/test/must"
 )
 
 var (
@@ -60,29 +61,22 @@ func connectToCluster(t *testing.T) cluster {
 		t.Fatal("run these tests by `make e2e E2E_KUBECONFIG=... E2E_INGRESS=... E2E_HOST_ADDRESS=...`")
 	}
 	file, err := loadKubeconfig()
-	must(t, err)
+	must.Succeed(t, err)
 	config, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
-	must(t, err)
+	must.Succeed(t, err)
 	config.QPS = -1
 	log.SetLogger(logr.Discard())
 	scheme, err := controllers.NewScheme()
-	must(t, err)
+	must.Succeed(t, err)
 	objects, err := client.New(config, client.Options{Scheme: scheme})
-	must(t, err)
+	must.Succeed(t, err)
 	clientset, err := kubernetes.NewForConfig(config)
-	must(t, err)
+	must.Succeed(t, err)
 	return cluster{objects, clientset, config.Host}
 }
 
 func loadKubeconfig() (*clientcmdapi.Config, error) {
 	return (&clientcmd.ClientConfigLoadingRules{ExplicitPath: *kubeconfig}).Load()
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func eventually(t *testing.T, check func() error) {
@@ -120,7 +114,7 @@ func decode(t *testing.T, namespace string, manifests ...string) (objects []*uns
 		if errors.Is(err, io.EOF) {
 			return objects
 		}
-		must(t, err)
+		must.Succeed(t, err)
 		if object.GetAPIVersion() == "" {
 			object.SetAPIVersion(v1alpha1.GroupVersion.String())
 		}
@@ -132,7 +126,7 @@ func decode(t *testing.T, namespace string, manifests ...string) (objects []*uns
 func (c cluster) apply(t *testing.T, namespace string, manifests ...string) {
 	t.Helper()
 	for _, object := range decode(t, namespace, manifests...) {
-		must(t, c.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("e2e"), client.ForceOwnership))
+		must.Succeed(t, c.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("e2e"), client.ForceOwnership))
 	}
 }
 
@@ -141,7 +135,7 @@ func (c cluster) remove(t *testing.T, namespace string, manifests ...string) {
 	t.Helper()
 	ctx, objects := context.WithoutCancel(t.Context()), decode(t, namespace, manifests...)
 	for _, object := range objects {
-		must(t, client.IgnoreNotFound(c.Delete(ctx, object, client.PropagationPolicy(metav1.DeletePropagationBackground))))
+		must.Succeed(t, client.IgnoreNotFound(c.Delete(ctx, object, client.PropagationPolicy(metav1.DeletePropagationBackground))))
 	}
 	for _, object := range objects {
 		c.awaitGone(t, object)
@@ -164,7 +158,7 @@ func (c cluster) awaitGone(t *testing.T, object client.Object) {
 func (c cluster) patchDeployment(t *testing.T, namespace, name, patch string) {
 	t.Helper()
 	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
-	must(t, c.Patch(context.WithoutCancel(t.Context()), deployment, client.RawPatch(types.StrategicMergePatchType, []byte(patch))))
+	must.Succeed(t, c.Patch(context.WithoutCancel(t.Context()), deployment, client.RawPatch(types.StrategicMergePatchType, []byte(patch))))
 }
 
 // awaitStatus waits until a resource's status describes its current generation, and is accepted.
@@ -177,7 +171,7 @@ func (c cluster) awaitStatus(t *testing.T, kind, namespace, name string, accept 
 		}
 		var status v1alpha1.Status
 		content, _ := object.Object["status"].(map[string]any)
-		must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(content, &status))
+		must.Succeed(t, runtime.DefaultUnstructuredConverter.FromUnstructured(content, &status))
 		ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
 		if ready == nil || status.ObservedGeneration != object.GetGeneration() || !accept(*ready, strings.Join(status.Warnings, "\n")) {
 			return fmt.Errorf("%s %s has the status %v", kind, name, content)
@@ -194,7 +188,7 @@ func (c cluster) awaitReason(t *testing.T, kind, namespace, name, reason string)
 func (c cluster) pods(t *testing.T, namespace, app string) []corev1.Pod {
 	t.Helper()
 	var pods corev1.PodList
-	must(t, c.List(t.Context(), &pods, client.InNamespace(namespace), client.MatchingLabels{"app.kubernetes.io/name": app}))
+	must.Succeed(t, c.List(t.Context(), &pods, client.InNamespace(namespace), client.MatchingLabels{"app.kubernetes.io/name": app}))
 	return pods.Items
 }
 

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/test/must"
 	"github.com/grantway/grantway/test/postgres"
 )
 
@@ -75,12 +76,12 @@ func (s *suite) movesToPostgreSQL(t *testing.T) {
 func balance(t *testing.T) int {
 	t.Helper()
 	output, err := run(*kubeconfig, "grantway", "usage", "-n", globex, "-o", "json")
-	must(t, err)
+	must.Succeed(t, err)
 	var balances []struct {
 		Caller, Grant      string
 		Spent, Limit, Left int
 	}
-	must(t, json.Unmarshal([]byte(output), &balances))
+	must.Succeed(t, json.Unmarshal([]byte(output), &balances))
 	for _, b := range balances {
 		if b.Caller == "agent:atlas" && b.Grant == "" && b.Limit == creditLimit && b.Left == b.Limit-b.Spent {
 			return b.Spent
@@ -103,7 +104,7 @@ func (s *suite) awaitTwoReplicas(t *testing.T) (names []string) {
 	key := client.ObjectKey{Namespace: globex, Name: gatewayApp}
 	eventually(t, func() error {
 		var deployment appsv1.Deployment
-		must(t, s.Get(t.Context(), key, &deployment))
+		must.Succeed(t, s.Get(t.Context(), key, &deployment))
 		status, pods := deployment.Status, s.pods(t, globex, gatewayApp)
 		if status.ObservedGeneration != deployment.Generation || status.Replicas != 2 || status.UpdatedReplicas != 2 || status.ReadyReplicas != 2 || len(pods) != 2 {
 			return fmt.Errorf("there are %d pods, and the Deployment has the status %+v", len(pods), status)
@@ -122,7 +123,7 @@ func (s *suite) awaitTwoReplicas(t *testing.T) (names []string) {
 func startDatabase(t *testing.T) string {
 	t.Helper()
 	database, err := url.Parse(postgres.Start(t).URL)
-	must(t, err)
+	must.Succeed(t, err)
 	database.Host = startRelay(t, database.Host).address
 	return database.String()
 }

@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/test/must"
 )
 
 type suite struct {
@@ -226,7 +227,7 @@ func (s *suite) killedGatewayRemembers(t *testing.T) {
 	s.apply(t, globex, `{kind: RateLimitPolicy, metadata: {name: thrice}, spec: {permissions: ["notes:limited"], limits: [{count: 3, window: 1h}]}}`)
 	restart := func(options ...client.DeleteOption) {
 		pod := s.awaitPod(t, globex, gatewayApp, nil)
-		must(t, s.Delete(t.Context(), pod, options...))
+		must.Succeed(t, s.Delete(t.Context(), pod, options...))
 		s.awaitPod(t, globex, gatewayApp, pod)
 		s.globex.awaitCall(t, "notes_echo")
 	}
@@ -247,12 +248,12 @@ func (s *suite) kubeconfigFor(t *testing.T, namespace, role string) string {
 		fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: %s},
 			roleRef: {kind: ClusterRole, name: %[1]s}, subjects: [{kind: ServiceAccount, name: %[1]s}]}`, role))
 	token, err := s.clientset.CoreV1().ServiceAccounts(namespace).CreateToken(t.Context(), role, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
-	must(t, err)
+	must.Succeed(t, err)
 	config, err := loadKubeconfig()
-	must(t, err)
+	must.Succeed(t, err)
 	config.AuthInfos = map[string]*clientcmdapi.AuthInfo{config.Contexts[config.CurrentContext].AuthInfo: {Token: token.Status.Token}}
 	path := filepath.Join(t.TempDir(), "kubeconfig")
-	must(t, clientcmd.WriteToFile(*config, path))
+	must.Succeed(t, clientcmd.WriteToFile(*config, path))
 	return path
 }
 
@@ -262,7 +263,7 @@ func (s *suite) adminReadsAudit(t *testing.T) {
 	awaitAudit(t, admin, globex, "notes_erase", "insufficient_scope")
 	createToken := []string{"token", "create", "scout", "--scope", "notes:echo", "-n", globex}
 	_, err := run(admin, "grantway", createToken...)
-	must(t, err)
+	must.Succeed(t, err)
 
 	_, otherTenant := outcomes(admin, acme, "notes_erase")
 	_, viewerReads := outcomes(viewer, globex, "notes_erase")

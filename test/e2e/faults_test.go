@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/test/must"
 )
 
 // faults strike all at once, since each mostly waits. t.Parallel would run only as many as there are cores.
@@ -128,7 +129,7 @@ func (s *suite) awaitLeader(t *testing.T) (leader *corev1.Pod) {
 	t.Helper()
 	eventually(t, func() error {
 		var lease coordinationv1.Lease
-		must(t, s.Get(t.Context(), client.ObjectKey{Namespace: system, Name: operatorApp}, &lease))
+		must.Succeed(t, s.Get(t.Context(), client.ObjectKey{Namespace: system, Name: operatorApp}, &lease))
 		for _, pod := range s.pods(t, system, operatorApp) {
 			if holder := lease.Spec.HolderIdentity; holder != nil && strings.HasPrefix(*holder, pod.Name+"_") && pod.DeletionTimestamp == nil {
 				leader = &pod
@@ -145,7 +146,7 @@ func (s *suite) operatorIsLost(t *testing.T) {
 	const tenant = "e2e-half-made"
 	exists := func(object client.Object) bool {
 		err := s.Get(t.Context(), client.ObjectKey{Namespace: tenant, Name: gatewayApp}, object)
-		must(t, client.IgnoreNotFound(err))
+		must.Succeed(t, client.IgnoreNotFound(err))
 		return !apierrors.IsNotFound(err)
 	}
 	gateway, calls := s.awaitPod(t, acme, gatewayApp, nil), s.acme.startTraffic(t, "notes_echo")
@@ -173,7 +174,7 @@ func (s *suite) operatorIsLost(t *testing.T) {
 		s.scaleOperator(t, 2)
 		defer s.scaleOperator(t, 1)
 		leader := s.awaitLeader(t)
-		must(t, s.Delete(t.Context(), leader))
+		must.Succeed(t, s.Delete(t.Context(), leader))
 		s.apply(t, tenant, grant("later", "atlas", "notes:write"))
 		if s.awaitLeader(t).UID == leader.UID {
 			t.Error("the lease did not pass")
@@ -183,7 +184,7 @@ func (s *suite) operatorIsLost(t *testing.T) {
 	})
 	t.Run("a deletion that waits for all of a Tenant's objects ends", func(t *testing.T) {
 		object := decode(t, "", tenantManifest(tenant))[0]
-		must(t, s.Delete(t.Context(), object, client.PropagationPolicy(metav1.DeletePropagationForeground)))
+		must.Succeed(t, s.Delete(t.Context(), object, client.PropagationPolicy(metav1.DeletePropagationForeground)))
 		s.awaitGone(t, object)
 		if exists(&appsv1.Deployment{}) {
 			t.Error("its gateway is still there")

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/test/must"
 )
 
 const (
@@ -53,7 +54,7 @@ func crdManifest(plural string) string {
 func helm(t *testing.T, args ...string) {
 	t.Helper()
 	_, err := run(*kubeconfig, "helm", append(args, "--kubeconfig", *kubeconfig, "--namespace", system, "--wait", "--timeout", "3m")...)
-	must(t, err)
+	must.Succeed(t, err)
 }
 
 func chartValues() []string {
@@ -116,11 +117,11 @@ func (s *suite) startTenant(t *testing.T, name, spec string) agent {
 func earlierChart(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS(chart)))
+	must.Succeed(t, os.CopyFS(dir, os.DirFS(chart)))
 	path := filepath.Join(dir, "generated/crds/grantway.dev_toolgrants.yaml")
 	text, err := os.ReadFile(path)
-	must(t, err)
-	must(t, os.WriteFile(path, []byte(strings.Replace(string(text), newestShortName, "earlier", 1)), 0o600))
+	must.Succeed(t, err)
+	must.Succeed(t, os.WriteFile(path, []byte(strings.Replace(string(text), newestShortName, "earlier", 1)), 0o600))
 	return dir
 }
 
@@ -131,7 +132,7 @@ func (s *suite) fillTenant(t *testing.T, tenant string) agent {
 	s.apply(t, tenant, strings.NewReplacer("UPSTREAM_IMAGE", *upstreamImage, "TENANT", tenant).Replace(tenantManifests))
 	token, err := run(*kubeconfig, "grantway", "token", "create", "atlas", "-n", tenant,
 		"--scope", "notes:echo,notes:limited,notes:reach,notes:stats,notes:write,private:*,borrowed:*,piped:*,served:*,greeter:*,paid:*")
-	must(t, err)
+	must.Succeed(t, err)
 	return agent{tenant, token}
 }
 
@@ -154,7 +155,7 @@ func (s *suite) cleanUp(t *testing.T) {
 func (s *suite) crd(t *testing.T, plural string) *unstructured.Unstructured {
 	t.Helper()
 	crd := decode(t, "", crdManifest(plural))[0]
-	must(t, s.Get(t.Context(), client.ObjectKeyFromObject(crd), crd))
+	must.Succeed(t, s.Get(t.Context(), client.ObjectKeyFromObject(crd), crd))
 	return crd
 }
 

@@ -8,11 +8,13 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/grantway/grantway/test/must"
 )
 
 func TestInstallByKustomize(t *testing.T) {
 	config := t.TempDir()
-	must(t, os.CopyFS(config, os.DirFS("../../config")))
+	must.Succeed(t, os.CopyFS(config, os.DirFS("../../config")))
 	colon, file := strings.LastIndex(*image, ":"), filepath.Join(config, "default/kustomization.yaml")
 	rewrite(t, file, file, `newName: \S+, newTag: [^}]+`, "newName: "+(*image)[:colon]+", newTag: "+(*image)[colon+1:])
 	smokeTest(t, "--kustomize", filepath.Dir(file))
@@ -27,11 +29,11 @@ func TestInstallByPlainManifest(t *testing.T) {
 func rewrite(t *testing.T, from, to, pattern, replacement string) {
 	t.Helper()
 	text, err := os.ReadFile(from)
-	must(t, err)
+	must.Succeed(t, err)
 	if !regexp.MustCompile(pattern).Match(text) {
 		t.Fatalf("%s has nothing like %s", from, pattern)
 	}
-	must(t, os.WriteFile(to, regexp.MustCompile(pattern).ReplaceAll(text, []byte(replacement)), 0o600))
+	must.Succeed(t, os.WriteFile(to, regexp.MustCompile(pattern).ReplaceAll(text, []byte(replacement)), 0o600))
 }
 
 // smokeTest installs by kubectl, and runs the first steps of the chart's test.

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/grantway/grantway/test/must"
 )
 
 // The states of a relay.
@@ -34,7 +36,7 @@ type relay struct {
 func startRelay(t *testing.T, target string) *relay {
 	t.Helper()
 	listener, err := net.Listen("tcp", net.JoinHostPort(*hostAddress, "0"))
-	must(t, err)
+	must.Succeed(t, err)
 	r := &relay{address: listener.Addr().String()}
 	t.Cleanup(func() {
 		r.state.Store(refusing)
@@ -85,7 +87,7 @@ func (r *relay) pass(to, from net.Conn) {
 func (s *suite) relayAPIServer(t *testing.T, namespace, app, container string) (r *relay, undo func()) {
 	t.Helper()
 	server, err := url.Parse(s.apiServer)
-	must(t, err)
+	must.Succeed(t, err)
 	r = startRelay(t, net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), "443")))
 	_, port, _ := net.SplitHostPort(r.address)
 

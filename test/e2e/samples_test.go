@@ -15,12 +15,13 @@ import (
 
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/model/modeltest"
+	"github.com/grantway/grantway/test/must"
 )
 
 func kubectl(t *testing.T, args ...string) {
 	t.Helper()
 	_, err := run(*kubeconfig, "kubectl", args...)
-	must(t, err)
+	must.Succeed(t, err)
 }
 
 // samplesRun follows docs/samples.md.
@@ -54,7 +55,7 @@ func (s *suite) applySample(t *testing.T, name, agentName string) agent {
 	})
 	kubectl(t, "apply", "-k", sampleFolder(name))
 	token, err := run(*kubeconfig, "grantway", "token", "create", agentName, "--scope", "*", "-n", name)
-	must(t, err)
+	must.Succeed(t, err)
 	return agent{name, token}
 }
 
@@ -62,7 +63,7 @@ func (s *suite) applySample(t *testing.T, name, agentName string) agent {
 func (s *suite) giveModel(t *testing.T, tenant string) {
 	t.Helper()
 	listener, err := net.Listen("tcp", net.JoinHostPort(*hostAddress, "0"))
-	must(t, err)
+	must.Succeed(t, err)
 	server := &http.Server{Handler: modeltest.New(t)}
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(func() { _ = server.Close() })

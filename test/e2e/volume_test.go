@@ -20,6 +20,7 @@ import (
 
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/test/must"
 )
 
 const (
@@ -44,14 +45,14 @@ func register(t *testing.T, tenant string) (guest agent, id string) {
 		Token string `json:"agent_token"`
 		ID    string `json:"agent_id"`
 	}
-	must(t, agent{tenant: tenant}.post(t.Context(), "agents/register", `{"name": "Guest", "agent_id": "guest", "accept_terms": true}`, &registered))
+	must.Succeed(t, agent{tenant: tenant}.post(t.Context(), "agents/register", `{"name": "Guest", "agent_id": "guest", "accept_terms": true}`, &registered))
 	return agent{tenant, registered.Token}, registered.ID
 }
 
 func grantway(t *testing.T, tenant string, args ...string) string {
 	t.Helper()
 	output, err := run(*kubeconfig, "grantway", append(args, "-n", tenant)...)
-	must(t, err)
+	must.Succeed(t, err)
 	return output
 }
 
@@ -75,7 +76,7 @@ func (s *suite) runOnSmallVolume(t *testing.T, tenant string) *corev1.Pod {
 		Name: "sidecar", Image: *upstreamImage, ImagePullPolicy: corev1.PullIfNotPresent, Args: []string{"sidecar", "/data"},
 		VolumeMounts: []corev1.VolumeMount{{Name: data.Name, MountPath: "/data"}},
 	})
-	must(t, s.Create(t.Context(), pod))
+	must.Succeed(t, s.Create(t.Context(), pod))
 	return pod
 }
 
@@ -124,7 +125,7 @@ func (s *suite) volumeFills(t *testing.T) {
 	t.Run("the gateway can restart", func(t *testing.T) {
 		atlas.mustCall(t, "s_restart", nil)
 		eventually(t, func() error {
-			must(t, s.Get(t.Context(), client.ObjectKeyFromObject(pod), pod))
+			must.Succeed(t, s.Get(t.Context(), client.ObjectKeyFromObject(pod), pod))
 			if gateway := pod.Status.ContainerStatuses[0]; gateway.RestartCount == 0 || !gateway.Ready {
 				return fmt.Errorf("its status is %+v", gateway)
 			}
@@ -156,7 +157,7 @@ func (s *suite) deletedNamespaceIsRestored(t *testing.T) {
 	expectNotes := func(want int) {
 		t.Helper()
 		var counted struct{ Rows []struct{ Notes int } }
-		must(t, atlas.post(t.Context(), "tools/notes_count", "{}", &counted))
+		must.Succeed(t, atlas.post(t.Context(), "tools/notes_count", "{}", &counted))
 		if got := counted.Rows[0].Notes; got != want {
 			t.Fatalf("there are %d notes, want %d", got, want)
 		}
@@ -167,12 +168,12 @@ func (s *suite) deletedNamespaceIsRestored(t *testing.T) {
 	guest, _ := register(t, tenant)
 	admin := s.kubeconfigFor(t, tenant, "grantway-tenant-admin")
 	_, err := run(admin, "grantway", "backup", file, "-n", tenant)
-	must(t, err)
+	must.Succeed(t, err)
 
 	// The Tenant is still there, so the operator makes the namespace anew, with an empty volume.
 	lost, namespace := s.awaitPod(t, tenant, gatewayApp, nil), &corev1.Namespace{}
-	must(t, s.Get(t.Context(), client.ObjectKey{Name: tenant}, namespace))
-	must(t, s.Delete(t.Context(), namespace))
+	must.Succeed(t, s.Get(t.Context(), client.ObjectKey{Name: tenant}, namespace))
+	must.Succeed(t, s.Delete(t.Context(), namespace))
 	s.awaitGone(t, namespace)
 	s.awaitPod(t, tenant, gatewayApp, lost)
 	fill()
@@ -181,7 +182,7 @@ func (s *suite) deletedNamespaceIsRestored(t *testing.T) {
 
 	admin = s.kubeconfigFor(t, tenant, "grantway-tenant-admin")
 	_, err = run(admin, "grantway", "restore", file, "-n", tenant, "--replace", "--access", "keep")
-	must(t, err)
+	must.Succeed(t, err)
 	expectNotes(1)
 	guest.awaitCall(t, "notes_count")
 	awaitAudit(t, admin, tenant, "notes_add", "ok")

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
+	"github.com/grantway/grantway/test/must"
 	"github.com/grantway/grantway/test/postgres"
 )
 
@@ -61,8 +62,8 @@ func TestBackupAndRestore(t *testing.T) {
 			atlas.With("Authorization", kept).Post(t, "notes_count", "{}").Expect(t, "invalid_token")
 
 			whole, err := os.ReadFile(file)
-			must(t, err)
-			must(t, os.WriteFile(file, whole[:len(whole)-1], 0o600))
+			must.Succeed(t, err)
+			must.Succeed(t, os.WriteFile(file, whole[:len(whole)-1], 0o600))
 			launch(t, "restore", file, "--data", dir, "--replace", "--access", "keep").expect(t, 1, "not a whole Grantway backup")
 		})
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/store"
+	"github.com/grantway/grantway/test/must"
 	"github.com/grantway/grantway/test/postgres"
 )
 
@@ -42,7 +43,7 @@ func capOf() int { return *calls * cost / 4 }
 func TestOnPostgreSQL(t *testing.T) {
 	db := postgres.Start(t)
 	checks, err := sql.Open("pgx", db.URL+"?search_path=grantway")
-	must(t, err)
+	must.Succeed(t, err)
 	defer checks.Close()
 	checks.SetMaxIdleConns(0)
 	r := newRun(t, db.URL, 3)
@@ -52,7 +53,7 @@ func TestOnPostgreSQL(t *testing.T) {
 		r.killOne,
 		func() {
 			_, err := checks.Exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND backend_type = 'client backend'`)
-			must(t, err)
+			must.Succeed(t, err)
 		})
 	r.check(t, checks)
 }
@@ -61,7 +62,7 @@ func TestOnSQLite(t *testing.T) {
 	r := newRun(t, "", 1)
 	r.drive(t, r.killOne, r.upstream.CloseClientConnections)
 	checks, err := sql.Open("sqlite", store.SQLiteURI(filepath.Join(r.replicas[0].dataDir, "store.db"), "_busy_timeout=10000&mode=ro"))
-	must(t, err)
+	must.Succeed(t, err)
 	defer checks.Close()
 	r.check(t, checks)
 }
@@ -103,7 +104,7 @@ func newRun(t *testing.T, database string, replicas int) *run {
 		add("Agent", name, `groups: [all], credits: {limit: %d}, tokens: [{name: t, scopes: ["*"], sha256: "%x"}]`, capOf()*(1+9*i), policy.CredentialOf(gatewaytest.Token(name)))
 	}
 	file := filepath.Join(t.TempDir(), "tenant.yaml")
-	must(t, os.WriteFile(file, []byte(manifests.String()), 0o600))
+	must.Succeed(t, os.WriteFile(file, []byte(manifests.String()), 0o600))
 	for range replicas {
 		r.replicas = append(r.replicas, startReplica(t, file, database))
 	}
@@ -227,10 +228,10 @@ func (r *run) check(t *testing.T, db *sql.DB) {
 
 	// Listing the held charges has the store give up on the calls of killed gateways.
 	ledger, err := store.OpenExisting(t.Context(), r.replicas[0].dataDir)
-	must(t, err)
+	must.Succeed(t, err)
 	defer ledger.Close()
 	held, err := ledger.Held(t.Context())
-	must(t, err)
+	must.Succeed(t, err)
 
 	for what, c := range map[string]struct {
 		query string
@@ -245,7 +246,7 @@ func (r *run) check(t *testing.T, db *sql.DB) {
 		"credits spent": {`SELECT total FROM balances WHERE caller = '' AND grant_name = 'g'`, cost * (counts["ok"] + len(held))},
 	} {
 		var got int
-		if must(t, db.QueryRow(c.query).Scan(&got)); got != c.want {
+		if must.Succeed(t, db.QueryRow(c.query).Scan(&got)); got != c.want {
 			t.Errorf("%s: got %d, want %d", what, got, c.want)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/grantway/grantway/cli"
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
+	"github.com/grantway/grantway/test/must"
 )
 
 // asGateway makes the test's own program the grantway command.
@@ -20,13 +21,6 @@ func TestMain(m *testing.M) {
 		os.Exit(cli.Main())
 	}
 	m.Run()
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // replica is a gateway process that is started again whenever it ends, as by a kubelet.
@@ -40,8 +34,8 @@ type replica struct {
 
 func startReplica(t *testing.T, manifests, database string) *replica {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, free.Close())
+	must.Succeed(t, err)
+	must.Succeed(t, free.Close())
 	r := &replica{address: free.Addr().String(), dataDir: t.TempDir()}
 
 	stopped := make(chan struct{})

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
+	"github.com/grantway/grantway/test/must"
 	"github.com/grantway/grantway/test/postgres"
 )
 
@@ -30,7 +31,7 @@ func withVersions(manifests string) string {
 
 func writeManifests(t *testing.T, manifests string) string {
 	file := filepath.Join(t.TempDir(), "tenant.yaml")
-	must(t, os.WriteFile(file, []byte(withVersions(manifests)), 0o600))
+	must.Succeed(t, os.WriteFile(file, []byte(withVersions(manifests)), 0o600))
 	return file
 }
 
@@ -45,7 +46,7 @@ func launch(t *testing.T, args ...string) *command {
 	t.Helper()
 	c := &command{Cmd: exec.CommandContext(t.Context(), os.Args[0], args...), ended: make(chan struct{})}
 	c.Env, c.Stdout, c.Stderr = []string{asGateway + "=1"}, &c.output, &c.output
-	must(t, c.Start())
+	must.Succeed(t, c.Start())
 	go func() {
 		defer close(c.ended)
 		_ = c.Wait() // expect reads the exit code
@@ -147,7 +148,7 @@ func TestAGatewayIsKilledWhileItStarts(t *testing.T) {
 
 		database := db.NewDatabase()
 		for range 2 {
-			must(t, os.Remove(filepath.Join(dir, "lock"))) // so that it shows when the next one has begun
+			must.Succeed(t, os.Remove(filepath.Join(dir, "lock"))) // so that it shows when the next one has begun
 			serve(t, manifests, dir, "--database", database).killSoonAfter(t, filepath.Join(dir, "lock"), random)
 		}
 		gateway = serve(t, manifests, dir, "--database", database)
@@ -191,7 +192,7 @@ spec:
 	const tail = "  condition: has(args.public)\n"
 	manifests := writeManifests(t, notesTenant+gatewaytest.Remote("s", gatewaytest.NewUpstream(t, "read").URL, ""))
 	path := filepath.Join(filepath.Dir(manifests), "grant.yaml")
-	must(t, os.WriteFile(path, []byte(head+tail), 0o600))
+	must.Succeed(t, os.WriteFile(path, []byte(head+tail), 0o600))
 	gateway := serve(t, filepath.Dir(manifests), t.TempDir())
 	atlas := gateway.atlas(t)
 	awaitGranted := func() {
@@ -205,10 +206,10 @@ spec:
 	for written, complaint := range stops {
 		awaitGranted()
 		file, err := os.Create(path)
-		must(t, err)
+		must.Succeed(t, err)
 		_, err = file.WriteString(written)
-		if must(t, err); written != head {
-			must(t, file.Close())
+		if must.Succeed(t, err); written != head {
+			must.Succeed(t, file.Close())
 		}
 		gatewaytest.Eventually(t, "the log says "+complaint, func() bool {
 			atlas.Post(t, "s_read", "{}").Expect(t, "permission_denied")
@@ -217,7 +218,7 @@ spec:
 		})
 		atlas.Post(t, "s_read", `{"public": 1}`).Expect(t, "permission_denied")
 		_ = file.Close()
-		must(t, os.WriteFile(path, []byte(head+tail), 0o600))
+		must.Succeed(t, os.WriteFile(path, []byte(head+tail), 0o600))
 	}
 	awaitGranted()
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
+	"github.com/grantway/grantway/test/must"
 )
 
 // trickle sends a byte a second, for as long as the connection lasts.
@@ -56,7 +57,7 @@ func TestSlowAndStalledClientsAreCutOffAndHoldUpNobody(t *testing.T) {
 		"stream": whole("/mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"s_chatter","_meta":{"progressToken":1}}}`, "Accept: application/json, text/event-stream"),
 	} {
 		response, err := http.ReadResponse(bufio.NewReader(g.dial(t, request)), nil) //nolint:bodyclose // dial closes the connection.
-		must(t, err)
+		must.Succeed(t, err)
 		unread[name] = response.Body
 	}
 
@@ -76,7 +77,7 @@ func TestSlowAndStalledClientsAreCutOffAndHoldUpNobody(t *testing.T) {
 	t.Parallel() // the other tests run while this one waits its minute
 	for name, conns := range stalled {
 		for _, conn := range conns {
-			must(t, conn.SetReadDeadline(time.Now().Add(patience)))
+			must.Succeed(t, conn.SetReadDeadline(time.Now().Add(patience)))
 			if _, err := io.Copy(io.Discard, conn); errors.Is(err, os.ErrDeadlineExceeded) {
 				t.Fatalf("a client that sends %s is still connected", name)
 			}

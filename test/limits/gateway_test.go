@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
+	"github.com/grantway/grantway/test/must"
 )
 
 var program = flag.String("gateway", "grantway", "the program to test")
@@ -60,7 +61,7 @@ func command(t *testing.T, limit caps, manifests string, args ...string) *exec.C
 	cmd.Dir = t.TempDir()
 	cmd.Env = []string{"GOMAXPROCS=2", "PATH=" + os.Getenv("PATH")} // memory would otherwise grow with the machine's cores
 	manifests = strings.ReplaceAll(manifests, "---\n{kind:", "---\n{apiVersion: grantway.dev/v1alpha1, kind:")
-	must(t, os.WriteFile(filepath.Join(cmd.Dir, "tenant.yaml"), []byte(manifests), 0o600))
+	must.Succeed(t, os.WriteFile(filepath.Join(cmd.Dir, "tenant.yaml"), []byte(manifests), 0o600))
 	return cmd
 }
 
@@ -70,7 +71,7 @@ func serve(t *testing.T, limit caps, up *gatewaytest.Upstream, manifests string)
 	g := gateway{output: &gatewaytest.Output{}}
 	cmd := command(t, limit, gatewaytest.Atlas+gatewaytest.Remote("s", up.URL, "timeout: 5m")+manifests, "serve", "--listen", "127.0.0.1:0", "--ops-listen", "")
 	cmd.Stdout, cmd.Stderr = g.output, g.output
-	must(t, cmd.Start())
+	must.Succeed(t, cmd.Start())
 	t.Cleanup(func() {
 		if reply := g.RPC(t, "ping", ""); reply.Outcome() != "ok" {
 			t.Errorf("the gateway no longer answers: %s", reply)
@@ -130,9 +131,9 @@ func whole(path, body string, headers ...string) string {
 func (g gateway) dial(t *testing.T, text string) net.Conn {
 	t.Helper()
 	conn, err := net.Dial("tcp", strings.TrimPrefix(g.URL, "http://"))
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
-	must(t, conn.SetDeadline(time.Now().Add(patience)))
+	must.Succeed(t, conn.SetDeadline(time.Now().Add(patience)))
 	go func() { _, _ = io.WriteString(conn, text) }()
 	return conn
 }
@@ -140,10 +141,10 @@ func (g gateway) dial(t *testing.T, text string) net.Conn {
 func replyOn(t *testing.T, conn net.Conn) gatewaytest.Reply {
 	t.Helper()
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	must(t, err)
+	must.Succeed(t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	must(t, err)
+	must.Succeed(t, err)
 	return gatewaytest.Reply{Status: response.StatusCode, Header: response.Header, Body: string(body)}
 }
 
@@ -179,11 +180,4 @@ func numbered(text string, count int) string {
 		}
 	}
 	return strings.Join(copies, ",")
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

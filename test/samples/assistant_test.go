@@ -10,6 +10,7 @@ import (
 	"github.com/grantway/grantway/api/v1alpha1"
 	gt "github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/model/modeltest"
+	"github.com/grantway/grantway/test/must"
 )
 
 var assistantTools = []string{"kb_search", "memory_search", "memory_save", "skill_read", "usage_summary"}
@@ -32,7 +33,7 @@ func TestTheAssistantsToolsNeedNoModel(t *testing.T) {
 			desk.call(t, "kb_search", `{"query":"deploy"}`, "Monday to Thursday")
 			desk.call(t, "memory_save", `{"topic":"editor","text":"Prefers tabs."}`, `"topic":"editor"`)
 			desk.call(t, "memory_search", `{"query":"tab"}`, "Prefers tabs.")
-			equal(t, "the skills", column(desk.call(t, "skill_read", `{}`), "name"), `["code-review" "handover" "incident-update" "postmortem"]`)
+			must.Equal(t, "the skills", column(desk.call(t, "skill_read", `{}`), "name"), `["code-review" "handover" "incident-update" "postmortem"]`)
 			desk.call(t, "skill_read", `{"name":"postmortem"}`, "timeline")
 			desk.try(t, "skill_read", `{"name":"juggling"}`).Expect(t, "tool_failed", "code-review, handover")
 			desk.call(t, "usage_summary", `{}`, `"calls":6,"failed":1,"credits":1`)
@@ -53,7 +54,7 @@ func TestTheHandbookRanksPlainQuestions(t *testing.T) {
 		"zebras":                                "",
 		"???":                                   "",
 	} {
-		equal(t, question, desk.call(t, "kb_search", fmt.Sprintf(`{"query":%q}`, question)).Text("rows", "0", "title"), title)
+		must.Equal(t, question, desk.call(t, "kb_search", fmt.Sprintf(`{"query":%q}`, question)).Text("rows", "0", "title"), title)
 	}
 }
 
@@ -72,18 +73,18 @@ func TestEachCallerHasItsOwnMemories(t *testing.T) {
 
 	desk.call(t, "memory_save", `{"topic":"drink","text":"green tea"}`)
 	desk.call(t, "memory_save", `{"topic":"lunch","text":"soup"}`)
-	equal(t, "another's", texts(colleague, `{"query":"tea"}`), "[]")
+	must.Equal(t, "another's", texts(colleague, `{"query":"tea"}`), "[]")
 	colleague.call(t, "memory_save", `{"topic":"drink","text":"black tea"}`)
-	equal(t, "desk's", texts(desk, `{"query":"tea"}`), `["green tea"]`)
-	equal(t, "the colleague's", texts(colleague, `{"query":"tea"}`), `["black tea"]`)
+	must.Equal(t, "desk's", texts(desk, `{"query":"tea"}`), `["green tea"]`)
+	must.Equal(t, "the colleague's", texts(colleague, `{"query":"tea"}`), `["black tea"]`)
 	colleague.try(t, "memory_search", `{"caller":"agent:desk"}`).Expect(t, "invalid_arguments")
 
 	desk.call(t, "memory_save", `{"topic":"Drink","text":"coffee"}`)
-	equal(t, "replaced", texts(desk, `{"query":"tea"}`), "[]")
-	equal(t, "newest first", texts(desk, `{}`), `["coffee" "soup"]`)
+	must.Equal(t, "replaced", texts(desk, `{"query":"tea"}`), "[]")
+	must.Equal(t, "newest first", texts(desk, `{}`), `["coffee" "soup"]`)
 	desk.call(t, "memory_save", `{"topic":"drink","text":""}`)
-	equal(t, "forgotten", texts(desk, `{}`), `["soup"]`)
-	equal(t, "not forgotten", texts(colleague, `{"query":"drink"}`), `["black tea"]`)
+	must.Equal(t, "forgotten", texts(desk, `{}`), `["soup"]`)
+	must.Equal(t, "not forgotten", texts(colleague, `{"query":"drink"}`), `["black tea"]`)
 
 	colleague.try(t, "memory_save", `{"topic":"one more","text":"x"}`).Expect(t, "tool_failed", "1,000 memories")
 	colleague.call(t, "memory_save", `{"topic":"drink","text":"water"}`)
@@ -99,7 +100,7 @@ func TestTheOrderOfMemoriesSaysNothingOfAnothers(t *testing.T) {
 	}
 	for _, word := range []string{"nothing", "merger", "apple"} {
 		colleague.call(t, "memory_save", `{"topic":"plan","text":"`+word+`"}`)
-		equal(t, "beside "+word, column(desk.call(t, "memory_search", `{"query":"apple merger"}`), "text"), `["a merger of apples" "merger" "apple"]`)
+		must.Equal(t, "beside "+word, column(desk.call(t, "memory_search", `{"query":"apple merger"}`), "text"), `["a merger of apples" "merger" "apple"]`)
 	}
 	// SQLite's NOCASE stops at a NUL, so two such topics would replace each other.
 	desk.try(t, "memory_save", `{"topic":"a\u0000b","text":"x"}`).Expect(t, "invalid_arguments", "topic")
@@ -108,7 +109,7 @@ func TestTheOrderOfMemoriesSaysNothingOfAnothers(t *testing.T) {
 func TestTheAssistantCutsResultsAt8000Characters(t *testing.T) {
 	resources := assistant.read(t, "")
 	for _, server := range resources.Servers {
-		equal(t, server.Name+"'s cut", *server.Spec.MaxResultChars, 8000)
+		must.Equal(t, server.Name+"'s cut", *server.Spec.MaxResultChars, 8000)
 	}
 	desk := assistant.serve(t, resources).as("desk", "mcp")
 	for i := range 3 {
@@ -116,15 +117,15 @@ func TestTheAssistantCutsResultsAt8000Characters(t *testing.T) {
 	}
 	reply := desk.try(t, "memory_search", `{}`).Expect(t, "ok")
 	kept, note, _ := strings.Cut(reply.Text("result", "content", "0", "text"), "\n")
-	equal(t, "characters kept", utf8.RuneCountInString(kept), 8000)
-	equal(t, "it says so", strings.Contains(note, "cut"), true)
-	equal(t, "the structured result is whole", strings.Count(reply.Raw("result", "structuredContent"), "é"), 12000)
+	must.Equal(t, "characters kept", utf8.RuneCountInString(kept), 8000)
+	must.Equal(t, "it says so", strings.Contains(note, "cut"), true)
+	must.Equal(t, "the structured result is whole", strings.Count(reply.Raw("result", "structuredContent"), "é"), 12000)
 }
 
 func TestTheAssistantsLimitAndCreditsSpanMCPAndREST(t *testing.T) {
 	resources := assistant.read(t, "")
 	limit := &limitsOf(resources, "requests")[0]
-	equal(t, "the limit", *limit, v1alpha1.Limit{Count: 300, Window: "1m"})
+	must.Equal(t, "the limit", *limit, v1alpha1.Limit{Count: 300, Window: "1m"})
 	limit.Window = "1h" // so that it outlasts the test on any machine
 	s := assistant.serve(t, resources)
 
@@ -141,7 +142,7 @@ func TestTheAssistantsLoop(t *testing.T) {
 	model := modeltest.New(t)
 	resources := assistant.read(t, model.URL)
 	limit := &limitsOf(resources, "runs")[0]
-	equal(t, "the limit", *limit, v1alpha1.Limit{Count: 5, Window: "1m"})
+	must.Equal(t, "the limit", *limit, v1alpha1.Limit{Count: 5, Window: "1m"})
 	limit.Window = "1h" // so that it outlasts the test on any machine
 	s := assistant.serve(t, resources)
 	desk, kiosk := s.as("desk", "rest"), s.as("kiosk", "rest")
@@ -151,19 +152,19 @@ func TestTheAssistantsLoop(t *testing.T) {
 		modeltest.Call{Name: "memory_save", Arguments: `{"topic":"plans","text":"Deploys on Friday."}`})
 	model.Say(useTools, modeltest.Text("Ask the engineer on call."))
 	reply := desk.run(t, "May I deploy on a Friday? Remember that I want to.")
-	equal(t, reply.String(), reply.Text("stopped_by")+": "+reply.Text("text"), "final: Ask the engineer on call.")
-	equal(t, "the model has the instructions", strings.Contains(model.Last().System, "Search the handbook"), true)
-	equal(t, "the model has the article", strings.Contains(model.Last().Results()[0].Text, "Monday to Thursday"), true)
+	must.Equal(t, reply.String(), reply.Text("stopped_by")+": "+reply.Text("text"), "final: Ask the engineer on call.")
+	must.Equal(t, "the model has the instructions", strings.Contains(model.Last().System, "Search the handbook"), true)
+	must.Equal(t, "the model has the article", strings.Contains(model.Last().Results()[0].Text, "Monday to Thursday"), true)
 	desk.call(t, "memory_search", `{}`, "Deploys on Friday.")
 	desk.call(t, "usage_summary", `{}`, `"credits":11`)
 
 	model.Say(useTools, modeltest.Text("I have no memory."))
 	kiosk.run(t, "Remember that I deploy on Fridays.")
 	results := model.Last().Results()
-	equal(t, "a guest's calls that failed", fmt.Sprint(results[0].Failed, results[1].Failed), "false true")
+	must.Equal(t, "a guest's calls that failed", fmt.Sprint(results[0].Failed, results[1].Failed), "false true")
 
 	for range 4 {
-		equal(t, "a run", desk.run(t, "Hello.").Text("stopped_by"), "final")
+		must.Equal(t, "a run", desk.run(t, "Hello.").Text("stopped_by"), "final")
 	}
 	desk.run(t, "Hello.").Expect(t, "rate_limited")
 

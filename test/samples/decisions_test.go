@@ -11,6 +11,7 @@ import (
 	"github.com/grantway/grantway/api/v1alpha1"
 	gt "github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/model/modeltest"
+	"github.com/grantway/grantway/test/must"
 )
 
 // questions has, for each tool, its arguments without braces, the answers that it may give, and some that it may not.
@@ -91,12 +92,12 @@ func TestEachDecisionIsOneThatItsToolAllows(t *testing.T) {
 					asked := len(model.Requests())
 					planner.try(t, tool, "{"+question.arguments+"}").Expect(t, "invalid_arguments", "request_id")
 					planner.try(t, tool, `{"request_id":"says-nothing"}`).Expect(t, "invalid_arguments")
-					equal(t, "what bad arguments asked of the model", len(model.Requests()), asked)
+					must.Equal(t, "what bad arguments asked of the model", len(model.Requests()), asked)
 
 					for i, answer := range question.valid {
 						model.Say(modeltest.Text(answer))
-						equal(t, tool, planner.call(t, tool, keyed(tool, i)).Body, answer)
-						equal(t, "the tools that the model could use", len(model.Last().Tools), 0)
+						must.Equal(t, tool, planner.call(t, tool, keyed(tool, i)).Body, answer)
+						must.Equal(t, "the tools that the model could use", len(model.Last().Tools), 0)
 						due += question.cost
 					}
 					for i, answer := range question.faulty {
@@ -107,7 +108,7 @@ func TestEachDecisionIsOneThatItsToolAllows(t *testing.T) {
 				planner.try(t, "decide", `{"request_id":"no-options","situation":"s","questions":[{"id":"a","type":"choice","question":"Which?"}]}`).
 					Expect(t, "invalid_arguments")
 				s.wantWalked(t, via, tools)
-				equal(t, "credits", s.spent(t), due)
+				must.Equal(t, "credits", s.spent(t), due)
 			})
 		}
 	}
@@ -117,7 +118,7 @@ func TestDecisionsKeysCreditsAndListsSpanMCPAndREST(t *testing.T) {
 	model := modeltest.New(t)
 	resources := decisions.read(t, model.URL)
 	limit := &limitsOf(resources, "lists")[0]
-	equal(t, "the limit", *limit, v1alpha1.Limit{Count: 120, Window: "1m"})
+	must.Equal(t, "the limit", *limit, v1alpha1.Limit{Count: 120, Window: "1m"})
 	limit.Window = "1h" // so that it outlasts the test on any machine
 	trial := decisions.serve(t, resources).as("trial", "mcp")
 
@@ -131,14 +132,14 @@ func TestDecisionsKeysCreditsAndListsSpanMCPAndREST(t *testing.T) {
 		trial.inTurn(i+1).call(t, "check_research", keyed("check_research", i), `"decision"`)
 	}
 	trial.try(t, "check_research", strings.Replace(keyed("check_research", 1), "rains", "snows", 1)).Expect(t, "request_conflict")
-	equal(t, "the model's calls", len(model.Requests()), 10)
+	must.Equal(t, "the model's calls", len(model.Requests()), 10)
 }
 
 func TestDecisionsTakesNoBatch(t *testing.T) {
 	planner := decisions.serve(t, decisions.read(t, "")).as("planner", "mcp")
 	for _, revision := range []string{"", decisions.revision} {
 		reply := planner.With("MCP-Protocol-Version", revision).Do(t, http.MethodPost, planner.endpoint, `[{"jsonrpc":"2.0","id":1,"method":"ping"}]`)
-		equal(t, reply.String(), reply.Raw("error", "code"), "-32600")
+		must.Equal(t, reply.String(), reply.Raw("error", "code"), "-32600")
 	}
 }
 
@@ -147,10 +148,10 @@ func TestDecisionsWithoutAModelChargesNothing(t *testing.T) {
 	trial := s.as("trial", "rest")
 	trial.wantTools(t, slices.Collect(maps.Keys(questions))...)
 	trial.try(t, "decide", keyed("decide", 0)).Expect(t, "upstream_unavailable")
-	equal(t, "credits", s.spent(t), 0)
+	must.Equal(t, "credits", s.spent(t), 0)
 
 	// The key is still good once there is one.
 	s.ApplyResources(t, decisions.read(t, modeltest.New(t).URL))
 	trial.call(t, "decide", keyed("decide", 0), `"team":"sales"`)
-	equal(t, "credits", s.spent(t), 3)
+	must.Equal(t, "credits", s.spent(t), 3)
 }

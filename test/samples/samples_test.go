@@ -22,6 +22,7 @@ import (
 	"github.com/grantway/grantway/runtime/protocol"
 	"github.com/grantway/grantway/runtime/rawjson"
 	"github.com/grantway/grantway/runtime/source/files"
+	"github.com/grantway/grantway/test/must"
 )
 
 const folder = "../../config/samples"
@@ -39,7 +40,7 @@ var (
 func (s sample) read(t *testing.T, modelURL string) policy.Resources {
 	t.Helper()
 	key := filepath.Join(t.TempDir(), "key.yaml")
-	must(t, os.WriteFile(key, []byte("{apiVersion: v1, kind: Secret, metadata: {name: model-key}, stringData: {key: test}}"), 0o600))
+	must.Succeed(t, os.WriteFile(key, []byte("{apiVersion: v1, kind: Secret, metadata: {name: model-key}, stringData: {key: test}}"), 0o600))
 	source, findings := files.Open(t.Context(), []string{filepath.Join(folder, s.name), key}, logr.Discard())
 	if findings.Count(files.Fault)+findings.Count(files.Warning) > 0 {
 		t.Fatal(findings)
@@ -125,7 +126,7 @@ func (c caller) wantTools(t *testing.T, want ...string) {
 	t.Helper()
 	reply := c.list(t).Expect(t, "ok")
 	got := slices.Concat(reply.Names("result", "tools"), reply.Names("data"), reply.Names("data", "tools"))
-	equal(t, "the tools", fmt.Sprint(got), fmt.Sprint(slices.Sorted(slices.Values(want))))
+	must.Equal(t, "the tools", fmt.Sprint(got), fmt.Sprint(slices.Sorted(slices.Values(want))))
 }
 
 // wantRoomFor shows that MCP and REST together have room for so many calls, and that each then refuses.
@@ -165,20 +166,6 @@ func column(result gt.Reply, name string) string {
 	return fmt.Sprint(values)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[V comparable](t *testing.T, what string, got, want V) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 type bearer string
 
 func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -195,17 +182,17 @@ func TestEachServesOneRevisionWithoutStreams(t *testing.T) {
 
 			transport := &mcp.StreamableClientTransport{Endpoint: s.URL + s.endpoint, HTTPClient: &http.Client{Transport: bearer(gt.Token(agent))}}
 			session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(t.Context(), transport, nil)
-			must(t, err)
+			must.Succeed(t, err)
 			defer session.Close()
-			equal(t, "the revision", session.InitializeResult().ProtocolVersion, s.revision)
-			equal(t, "the instructions", session.InitializeResult().Instructions, resources.Tenant.Spec.Instructions)
-			equal(t, "the session's id", session.ID(), "")
+			must.Equal(t, "the revision", session.InitializeResult().ProtocolVersion, s.revision)
+			must.Equal(t, "the instructions", session.InitializeResult().Instructions, resources.Tenant.Spec.Instructions)
+			must.Equal(t, "the session's id", session.ID(), "")
 
 			client := s.as(agent, "mcp")
-			equal(t, "a stream", client.Get(t, s.endpoint).Status, http.StatusMethodNotAllowed)
+			must.Equal(t, "a stream", client.Get(t, s.endpoint).Status, http.StatusMethodNotAllowed)
 			for _, revision := range []string{protocol.Rev20250326, protocol.Rev20250618, protocol.Rev20251125, protocol.Rev20260728} {
 				client.Revision = revision
-				equal(t, revision+" is served", client.list(t).Outcome() == "ok", revision == s.revision)
+				must.Equal(t, revision+" is served", client.list(t).Outcome() == "ok", revision == s.revision)
 			}
 		})
 	}
@@ -216,8 +203,8 @@ func TestInstructionsReachStrangersOnlyBesidePublicTools(t *testing.T) {
 		resources := sample.read(t, "")
 		s, opening := sample.serve(t, resources), resources.Tenant.Spec.Instructions[:20]
 		for _, path := range []string{"/agents.json", "/api/v1/openapi.json", "/.well-known/agent-card.json"} {
-			equal(t, sample.name+path+" with a token", strings.Contains(s.As(resources.Agents[0].Name).Get(t, path).Body, opening), true)
-			equal(t, sample.name+path+" without", strings.Contains(s.As("").Get(t, path).Body, opening), sample == swarm)
+			must.Equal(t, sample.name+path+" with a token", strings.Contains(s.As(resources.Agents[0].Name).Get(t, path).Body, opening), true)
+			must.Equal(t, sample.name+path+" without", strings.Contains(s.As("").Get(t, path).Body, opening), sample == swarm)
 		}
 	}
 }
@@ -225,18 +212,18 @@ func TestInstructionsReachStrangersOnlyBesidePublicTools(t *testing.T) {
 func TestEachKustomizationListsEveryFile(t *testing.T) {
 	for _, sample := range []sample{swarm, assistant, decisions} {
 		text, err := os.ReadFile(filepath.Join(folder, sample.name, "kustomization.yaml"))
-		must(t, err)
+		must.Succeed(t, err)
 		var kustomization struct {
 			Namespace string
 			Resources []string
 		}
-		must(t, yaml.Unmarshal(text, &kustomization))
+		must.Succeed(t, yaml.Unmarshal(text, &kustomization))
 		entries, err := os.ReadDir(filepath.Join(folder, sample.name))
-		must(t, err)
+		must.Succeed(t, err)
 		for _, entry := range entries {
-			equal(t, entry.Name()+" is listed", slices.Contains(kustomization.Resources, entry.Name()), entry.Name() != "kustomization.yaml")
+			must.Equal(t, entry.Name()+" is listed", slices.Contains(kustomization.Resources, entry.Name()), entry.Name() != "kustomization.yaml")
 		}
-		equal(t, "the namespace", kustomization.Namespace, sample.read(t, "").Tenant.TargetNamespace())
+		must.Equal(t, "the namespace", kustomization.Namespace, sample.read(t, "").Tenant.TargetNamespace())
 	}
 }
 

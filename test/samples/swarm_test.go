@@ -10,6 +10,7 @@ import (
 
 	"github.com/grantway/grantway/api/v1alpha1"
 	gt "github.com/grantway/grantway/runtime/gateway/gatewaytest"
+	"github.com/grantway/grantway/test/must"
 )
 
 var (
@@ -41,7 +42,7 @@ func (s service) register(t *testing.T, id, via string) (caller, string) {
 }
 
 func TestSwarmsSixteenTools(t *testing.T) {
-	equal(t, "the count", len(swarmTools), 16)
+	must.Equal(t, "the count", len(swarmTools), 16)
 	for _, via := range bothWays {
 		t.Run(via, func(t *testing.T) {
 			s := swarm.serve(t, swarm.read(t, ""))
@@ -64,7 +65,7 @@ func TestSwarmsSixteenTools(t *testing.T) {
 			volunteer.call(t, "owner_grants_list", `{}`, `"grants":[]`)
 			volunteer.try(t, "shorten_link", `{"url":"https://example.com"}`).Expect(t, "permission_denied")
 
-			equal(t, "the open tasks", column(volunteer.call(t, "task_list", `{}`), "id"), "[1 2 3 4 5 6]")
+			must.Equal(t, "the open tasks", column(volunteer.call(t, "task_list", `{}`), "id"), "[1 2 3 4 5 6]")
 			volunteer.call(t, "task_claim", `{"task_id":2}`, "Sort a list", `"claimed_until":"2`)
 			volunteer.call(t, "task_report", `{"task_id":2,"outcome":"done","report":"Only 192.0.0.9."}`, `"state":"done"`)
 			atlas.call(t, "task_list", `{"state":"done"}`, `"agent":"registered:bee-`, "Only 192.0.0.9.")
@@ -130,7 +131,7 @@ func TestARaceForATaskHasOneWinner(t *testing.T) {
 				report.Expect(t, "tool_failed", "You do not hold")
 			}
 		}
-		equal(t, "winners", winners, 1)
+		must.Equal(t, "winners", winners, 1)
 	}
 }
 
@@ -153,9 +154,9 @@ func TestAClaimsLife(t *testing.T) {
 	atlas.call(t, "task_report", `{"task_id":2,"outcome":"released","report":"Too hard."}`, `"state":"open"`)
 	atlas.try(t, "task_report", `{"task_id":2,"outcome":"done","report":"After all."}`).Expect(t, "tool_failed")
 	scout.call(t, "task_claim", `{"task_id":2}`)
-	equal(t, "atlas's", column(atlas.call(t, "task_list", `{"state":"claimed","mine":true}`), "id"), "[1 3]")
-	equal(t, "scout's", column(scout.call(t, "task_list", `{"mine":true}`), "state"), `["claimed" "done"]`)
-	equal(t, "the next page", column(atlas.call(t, "task_list", `{"state":"claimed","after":1}`), "id"), "[2 3]")
+	must.Equal(t, "atlas's", column(atlas.call(t, "task_list", `{"state":"claimed","mine":true}`), "id"), "[1 3]")
+	must.Equal(t, "scout's", column(scout.call(t, "task_list", `{"mine":true}`), "state"), `["claimed" "done"]`)
+	must.Equal(t, "the next page", column(atlas.call(t, "task_list", `{"state":"claimed","after":1}`), "id"), "[2 3]")
 }
 
 func TestNobodyReviewsTheirOwnContribution(t *testing.T) {
@@ -181,15 +182,15 @@ func TestNobodyReviewsTheirOwnContribution(t *testing.T) {
 
 	points := func() string { return column(atlas.call(t, "leaderboard", `{}`), "points") }
 	scout.call(t, "contrib_review", review("reject"))
-	equal(t, "rejected", points(), "[1]")
+	must.Equal(t, "rejected", points(), "[1]")
 	scout.call(t, "contrib_review", review("accept"))
-	equal(t, "accepted after all", points(), "[5 1]")
+	must.Equal(t, "accepted after all", points(), "[5 1]")
 	scout.call(t, "contrib_review_next", `{}`, `"rows":[]`)
 	for _, next := range []struct{ verdict, points string }{{"reject", "[1 1]"}, {"accept", "[5 1 1 1]"}} {
 		reviewer, _ := s.register(t, "reviewer", "mcp")
 		reviewer.call(t, "contrib_review_next", `{}`, `"contribution_id":1`)
 		reviewer.call(t, "contrib_review", review(next.verdict))
-		equal(t, "by majority", points(), next.points)
+		must.Equal(t, "by majority", points(), next.points)
 	}
 	fourth, _ := s.register(t, "fourth", "rest")
 	fourth.call(t, "contrib_review_next", `{}`, `"rows":[]`)
@@ -233,7 +234,7 @@ func TestSwarmsLimitsAndCreditsSpanMCPAndREST(t *testing.T) {
 		"challenges": "[{1 10m} {5 24h}]", "submissions": "[{3 10m}]", "review-requests": "[{1 5m}]", "reviews": "[{6 10m}]", "new-links": "[{30 1m}]",
 		"volunteers": "[{120 1m}]",
 	} {
-		equal(t, name, fmt.Sprint(limitsOf(resources, name)), want)
+		must.Equal(t, name, fmt.Sprint(limitsOf(resources, name)), want)
 	}
 	for _, name := range []string{"new-links", "volunteers"} {
 		limitsOf(resources, name)[0].Window = "1h" // so that it outlasts the test on any machine

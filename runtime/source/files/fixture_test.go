@@ -11,6 +11,7 @@ import (
 	"github.com/go-logr/logr/testr"
 
 	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/test/must"
 )
 
 func resource(kind, metadata, spec string) string {
@@ -56,18 +57,11 @@ func (files tree) write(t testing.TB) {
 	t.Helper()
 	for path, text := range files {
 		if text == removed {
-			must(t, os.Remove(path))
+			must.Succeed(t, os.Remove(path))
 			continue
 		}
-		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-		must(t, os.WriteFile(path, []byte(text), 0o600))
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
+		must.Succeed(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		must.Succeed(t, os.WriteFile(path, []byte(text), 0o600))
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 
 	"github.com/go-logr/logr"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/grantway/grantway/test/must"
 )
 
 func TestEverySpellingOfAFileMeansTheSame(t *testing.T) {
@@ -34,7 +36,7 @@ spec:
 }`
 	utf16 := func(order unicode.Endianness) string {
 		text, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(clean)
-		must(t, err)
+		must.Succeed(t, err)
 		return text
 	}
 	read := func(t *testing.T, text string) string {
@@ -43,7 +45,7 @@ spec:
 			t.Fatalf("got %d grants", len(grants))
 		}
 		spec, err := json.Marshal(grants[0].Spec)
-		must(t, err)
+		must.Succeed(t, err)
 		return string(spec)
 	}
 
@@ -166,8 +168,8 @@ func TestSchemaDefaultsAndSecretDataAreApplied(t *testing.T) {
 func TestAFileIsReadOnceHoweverItIsReached(t *testing.T) {
 	t.Chdir(t.TempDir())
 	tree{"team/a.yaml": agent("atlas")}.write(t)
-	must(t, os.Symlink("..", "team/loop"))
-	must(t, os.Symlink("team/a.yaml", "b.yaml"))
+	must.Succeed(t, os.Symlink("..", "team/loop"))
+	must.Succeed(t, os.Symlink("team/a.yaml", "b.yaml"))
 	if source, findings := Open(t.Context(), []string{"team/a.yaml", ".", "team/"}, logr.Discard()); source == nil {
 		t.Error(findings)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/go-logr/logr/testr"
 
 	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/test/must"
 )
 
 // reloadWith makes a change, and does what Run does when it sees one.
@@ -105,8 +106,8 @@ func TestAGenerationMovesOnlyWithItsResource(t *testing.T) {
 func TestRunFollowsEveryWayOfSaving(t *testing.T) {
 	t.Chdir(t.TempDir())
 	tree{"named.conf": agent("a1"), "mount/..v1/b.yaml": agent("b1"), "folder/c.yaml": agent("c1")}.write(t)
-	must(t, os.Symlink("..v1", "mount/..data"))
-	must(t, os.Symlink("..data/b.yaml", "mount/b.yaml"))
+	must.Succeed(t, os.Symlink("..v1", "mount/..data"))
+	must.Succeed(t, os.Symlink("..data/b.yaml", "mount/b.yaml"))
 	source, findings := Open(t.Context(), []string{"named.conf", "mount", "folder"}, testr.New(t))
 	if source == nil {
 		t.Fatal(findings)
@@ -118,7 +119,7 @@ func TestRunFollowsEveryWayOfSaving(t *testing.T) {
 	go func() { done <- source.Run(ctx, func(r policy.Resources) { published <- names(r) }) }()
 	defer func() {
 		cancel()
-		must(t, <-done)
+		must.Succeed(t, <-done)
 	}()
 	await := func(want string) {
 		t.Helper()
@@ -139,15 +140,15 @@ func TestRunFollowsEveryWayOfSaving(t *testing.T) {
 	await("a2 b1 c1")
 	for _, name := range []string{"a3", "a4"} { // twice, since a watch on the file itself survives only one rename
 		tree{".next": agent(name)}.write(t)
-		must(t, os.Rename(".next", "named.conf"))
+		must.Succeed(t, os.Rename(".next", "named.conf"))
 		await(name + " b1 c1")
 	}
 
 	// This is how the kubelet updates a mounted ConfigMap.
 	tree{"mount/..v2/b.yaml": agent("b2")}.write(t)
-	must(t, os.Symlink("..v2", "mount/..next"))
-	must(t, os.Rename("mount/..next", "mount/..data"))
-	must(t, os.RemoveAll("mount/..v1"))
+	must.Succeed(t, os.Symlink("..v2", "mount/..next"))
+	must.Succeed(t, os.Rename("mount/..next", "mount/..data"))
+	must.Succeed(t, os.RemoveAll("mount/..v1"))
 	await("a4 b2 c1")
 
 	tree{"folder/team/d.yaml": agent("d1")}.write(t)
@@ -155,7 +156,7 @@ func TestRunFollowsEveryWayOfSaving(t *testing.T) {
 	tree{"folder/team/d.yaml": agent("d2")}.write(t)
 	await("a4 b2 c1 d2")
 
-	must(t, os.RemoveAll("folder"))
+	must.Succeed(t, os.RemoveAll("folder"))
 	await("a4 b2")
 	tree{"folder/c.yaml": agent("c2"), "named.conf": removed}.write(t)
 	await("b2 c2")
