@@ -21,7 +21,7 @@ const (
 	TooLarge            Code = "too_large"             // The request's body is past its limit.
 	InvalidRequest      Code = "invalid_request"       // The request can't be read, and the message says why. Over MCP, broken JSON has -32700, and a revision may prescribe another code.
 	BatchTooLarge       Code = "batch_too_large"       // The batch has more entries or calls than the tenant takes. Nothing ran.
-	PolicyStale         Code = "policy_stale"          // The gateway has been cut off from the API server for over `maxStaleness`.
+	PolicyStale         Code = "policy_stale"          // The gateway has been cut off from the API server or its store for over `maxStaleness`, or can't reach the token's issuer.
 	UnknownTool         Code = "unknown_tool"          // No tool has that name.
 	UnknownResource     Code = "unknown_resource"      // No server has a resource at that URI.
 	UnknownPrompt       Code = "unknown_prompt"        // No prompt has that name.
