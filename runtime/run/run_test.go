@@ -117,7 +117,7 @@ func TestAModelCallIsRecordedWhileItsRoundsToolsRun(t *testing.T) {
 	running.Go(func() { g.As("atlas").Do(t, http.MethodPost, runPath, hello) })
 	defer running.Wait()
 	defer close(release)
-	gt.Eventually(t, "the model call has its record", func() bool { return len(g.Audit(t)) == 1 })
+	must.Eventually(t, "the model call has its record", func() bool { return len(g.Audit(t)) == 1 })
 	must.Equal(t, "credits", g.Audit(t)[0].Credits, 2)
 }
 
@@ -320,7 +320,7 @@ func TestARunEndsWhenItsClientHangsUp(t *testing.T) {
 	g.model.Say(calls("s_read", "{}"))
 	client.Context = ctx
 	client.Do(t, http.MethodPost, runPath, hello)
-	gt.Eventually(t, "the run has ended", func() bool { return len(g.Audit(t)) == 3 })
+	must.Eventually(t, "the run has ended", func() bool { return len(g.Audit(t)) == 3 })
 	must.Equal(t, "model calls", len(g.model.Requests()), 1)
 	must.Equal(t, "credits", g.As("atlas").Post(t, "usage_summary", "{}").Raw("data", "credits"), "2")
 }

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
+	"github.com/grantway/grantway/test/must"
 )
 
 var (
@@ -36,7 +37,7 @@ func frontFixture(t *testing.T, stateless bool) *gatewaytest.Gateway {
 		t.Fatalf("run this by make conformance: %v", err)
 	}
 	t.Cleanup(func() { _ = server.Wait() })
-	gatewaytest.Eventually(t, "the fixture listens", func() bool {
+	must.Eventually(t, "the fixture listens", func() bool {
 		conn, err := net.Dial("tcp", address)
 		return err == nil && conn.Close() == nil
 	})

@@ -109,7 +109,7 @@ func newRun(t *testing.T, database string, replicas int) *run {
 		r.replicas = append(r.replicas, startReplica(t, file, database))
 	}
 	for _, replica := range r.replicas {
-		gatewaytest.Eventually(t, "it serves", func() bool { return len(client(replica, 0).Tools(t)) == 3 })
+		must.Eventually(t, "it serves", func() bool { return len(client(replica, 0).Tools(t)) == 3 })
 	}
 	return r
 }
@@ -187,7 +187,7 @@ func (r *run) drive(t *testing.T, faults ...func()) {
 }
 
 func (r *run) finalReply(t *testing.T, key int, random *rand.Rand) (reply gatewaytest.Reply) {
-	gatewaytest.Eventually(t, "a retry is answered", func() (final bool) {
+	must.Eventually(t, "a retry is answered", func() (final bool) {
 		reply, final = r.try(t, key, random)
 		return final
 	})

@@ -91,7 +91,7 @@ var serving = regexp.MustCompile(`Serving .*listen=(\S+)`)
 func (c *command) atlas(t *testing.T) gatewaytest.Client {
 	t.Helper()
 	var found []string
-	gatewaytest.Eventually(t, "it serves", func() bool {
+	must.Eventually(t, "it serves", func() bool {
 		if c.hasEnded() {
 			t.Fatalf("the gateway ended:\n%s", &c.output)
 		}
@@ -105,7 +105,7 @@ func (c *command) atlas(t *testing.T) gatewaytest.Client {
 
 func awaitOutcome(t *testing.T, caller gatewaytest.Client, tool, want string) {
 	t.Helper()
-	gatewaytest.Eventually(t, tool+" gives "+want, func() bool { return caller.Post(t, tool, "{}").Outcome() == want })
+	must.Eventually(t, tool+" gives "+want, func() bool { return caller.Post(t, tool, "{}").Outcome() == want })
 }
 
 func addNote(t *testing.T, caller gatewaytest.Client, key string) {
@@ -163,7 +163,7 @@ func TestOneOfManyGatewaysGetsADataFolder(t *testing.T) {
 	t.Parallel()
 	manifests, dir := writeManifests(t, notesTenant), t.TempDir()
 	running := []*command{serve(t, manifests, dir), serve(t, manifests, dir), serve(t, manifests, dir)}
-	gatewaytest.Eventually(t, "all but one have ended", func() bool {
+	must.Eventually(t, "all but one have ended", func() bool {
 		for i, gateway := range running {
 			if gateway.hasEnded() {
 				gateway.expect(t, 1, "another gateway is running on the data folder")
@@ -196,7 +196,7 @@ spec:
 	gateway := serve(t, filepath.Dir(manifests), t.TempDir())
 	atlas := gateway.atlas(t)
 	awaitGranted := func() {
-		gatewaytest.Eventually(t, "the grant works", func() bool { return atlas.Post(t, "s_read", `{"public": 1}`).Outcome() == "ok" })
+		must.Eventually(t, "the grant works", func() bool { return atlas.Post(t, "s_read", `{"public": 1}`).Outcome() == "ok" })
 	}
 
 	stops := map[string]string{head[:len(head)-3]: "invalid YAML"}
@@ -211,7 +211,7 @@ spec:
 		if must.Succeed(t, err); written != head {
 			must.Succeed(t, file.Close())
 		}
-		gatewaytest.Eventually(t, "the log says "+complaint, func() bool {
+		must.Eventually(t, "the log says "+complaint, func() bool {
 			atlas.Post(t, "s_read", "{}").Expect(t, "permission_denied")
 			atlas.Post(t, "notes_count", "{}").Expect(t, "ok")
 			return strings.Contains(gateway.output.String(), complaint)

@@ -85,7 +85,7 @@ func serve(t *testing.T, limit caps, up *gatewaytest.Upstream, manifests string)
 		}
 	})
 
-	gatewaytest.Eventually(t, "it serves", func() bool { return listening.MatchString(g.output.String()) })
+	must.Eventually(t, "it serves", func() bool { return listening.MatchString(g.output.String()) })
 	g.URL = "http://" + listening.FindStringSubmatch(g.output.String())[1]
 	g.Client = g.as("atlas")
 	return g
@@ -95,7 +95,7 @@ func serve(t *testing.T, limit caps, up *gatewaytest.Upstream, manifests string)
 func serveTools(t *testing.T, limit caps, up *gatewaytest.Upstream, manifests string) gateway {
 	t.Helper()
 	g := serve(t, limit, up, manifests)
-	gatewaytest.Eventually(t, "the tools are listed", func() bool { return len(g.serverTools(t)) > 0 })
+	must.Eventually(t, "the tools are listed", func() bool { return len(g.serverTools(t)) > 0 })
 	return g
 }
 

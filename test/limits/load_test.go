@@ -12,6 +12,7 @@ import (
 
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/test/must"
 )
 
 // holding keeps calls waiting until the test ends.
@@ -64,7 +65,7 @@ func TestCallsInFlight(t *testing.T) {
 		for range 256 {
 			g.dial(t, by(agent, whole(runPath, "{}")))
 		}
-		gatewaytest.Eventually(t, "all are in flight", func() bool { return len(up.Calls()) == 256*(agent+1) })
+		must.Eventually(t, "all are in flight", func() bool { return len(up.Calls()) == 256*(agent+1) })
 	}
 	fill(0)
 	flood(t, 9*256, "256 calls in flight", func(int) gatewaytest.Reply { return g.as("a0").Post(t, "s_run", "{}") })
@@ -125,7 +126,7 @@ func TestLargeRequestsInFlight(t *testing.T) {
 					}
 				}(g.dial(t, requests[i%callers]))
 			}
-			gatewaytest.Eventually(t, "each runs or is refused", func() bool { return len(up.Calls())+len(refused) >= c.requests })
+			must.Eventually(t, "each runs or is refused", func() bool { return len(up.Calls())+len(refused) >= c.requests })
 			if len(up.Calls()) == 0 || len(refused) == 0 {
 				t.Fatalf("%d run, and %d were refused", len(up.Calls()), len(refused))
 			}

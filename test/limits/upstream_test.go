@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
+	"github.com/grantway/grantway/test/must"
 )
 
 // sized answers a call with a message of the size that its arguments ask for, in an event if the tool is "stream".
@@ -49,7 +50,7 @@ func TestResultSize(t *testing.T) {
 // expectListRefused waits for the log to name a limit.
 func (g gateway) expectListRefused(t *testing.T, naming string) {
 	t.Helper()
-	gatewaytest.Eventually(t, "the log names "+naming, func() bool { return strings.Contains(g.output.String(), naming) })
+	must.Eventually(t, "the log names "+naming, func() bool { return strings.Contains(g.output.String(), naming) })
 	if tools := g.serverTools(t); len(tools) > 0 {
 		t.Fatalf("%d tools are served", len(tools))
 	}

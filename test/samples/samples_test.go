@@ -147,7 +147,7 @@ func calling(t *testing.T, tool, arguments string) func(caller, int) gt.Reply {
 // wantWalked shows from the audit log that each tool has answered over an interface.
 func (s service) wantWalked(t *testing.T, via string, tools []string) {
 	t.Helper()
-	gt.Eventually(t, fmt.Sprintf("each of %s has a record", tools), func() bool {
+	must.Eventually(t, fmt.Sprintf("each of %s has a record", tools), func() bool {
 		left := slices.Clone(tools)
 		for _, record := range s.Audit(t) {
 			left = slices.DeleteFunc(left, func(tool string) bool { return record.Tool == tool && record.Via == via && record.Outcome == "ok" })

@@ -16,6 +16,7 @@ import (
 	"github.com/grantway/grantway/runtime/bridge"
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/test/must"
 )
 
 var agents = gatewaytest.Atlas + gatewaytest.Agent("scout", `"*"`, "") +
@@ -38,12 +39,12 @@ func running(pid int) bool {
 
 func awaitExit(t *testing.T, pid int) {
 	t.Helper()
-	gatewaytest.Eventually(t, "the process has ended", func() bool { return !running(pid) })
+	must.Eventually(t, "the process has ended", func() bool { return !running(pid) })
 }
 
 func awaitLog(t *testing.T, g *gatewaytest.Gateway, text string) {
 	t.Helper()
-	gatewaytest.Eventually(t, "the log has "+text, func() bool { return strings.Contains(g.Output.String(), text) })
+	must.Eventually(t, "the log has "+text, func() bool { return strings.Contains(g.Output.String(), text) })
 }
 
 func TestEachCallerAndOwnerHasAProcess(t *testing.T) {
@@ -187,7 +188,7 @@ func TestStatusSaysWhyAServerDoesNotRun(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			g := gatewaytest.Start(t, gatewaytest.Manifest(v1alpha1.KindMcpServer, "bad", "hosted: {%s}", fields))
-			gatewaytest.Eventually(t, "the status says why", func() bool { return strings.Contains(g.Observations(t).Catalog["bad"].Problem, want) })
+			must.Eventually(t, "the status says why", func() bool { return strings.Contains(g.Observations(t).Catalog["bad"].Problem, want) })
 		})
 	}
 }

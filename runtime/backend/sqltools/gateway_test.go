@@ -9,6 +9,7 @@ import (
 
 	gt "github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/rawjson"
+	"github.com/grantway/grantway/test/must"
 	"github.com/grantway/grantway/test/postgres"
 )
 
@@ -111,7 +112,7 @@ func TestPostgres(t *testing.T) {
 		client.Post(t, "set", "").Expect(t, "ok", `"leaked":false`)
 	}
 	client.Post(t, "slow", "").Expect(t, "upstream_timeout")
-	gt.Eventually(t, "the statement has ended", func() bool { return client.Post(t, "get_sleepers", "").Raw("data", "rows", "0", "n") == "0" })
+	must.Eventually(t, "the statement has ended", func() bool { return client.Post(t, "get_sleepers", "").Raw("data", "rows", "0", "n") == "0" })
 	client.Post(t, "huge", "").Expect(t, "upstream_unavailable", "32 MiB")
 	client.Post(t, "get_count", "").Expect(t, "ok", `[{"n":0}]`)
 
@@ -127,6 +128,6 @@ func TestPostgres(t *testing.T) {
 	if all := down + g.Output.String(); !strings.Contains(down, "can't be reached") || strings.Contains(all, "hunter2") || strings.Contains(all, "tester") {
 		t.Errorf("a database that is down: %s", all)
 	}
-	gt.Eventually(t, "it recovers", func() bool { return problem() == "" })
+	must.Eventually(t, "it recovers", func() bool { return problem() == "" })
 	client.Post(t, "get_one", "").Expect(t, "ok")
 }
