@@ -2,7 +2,6 @@ package auth
 
 import (
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
 	"errors"
@@ -20,6 +19,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/grantway/grantway/api/v1alpha1"
+	"github.com/grantway/grantway/runtime/egress"
 	"github.com/grantway/grantway/runtime/policy"
 )
 
@@ -81,15 +81,16 @@ func (v *Verifier) issuer(settings *policy.Settings, spec *v1alpha1.Issuer) *iss
 		}
 	}
 
-	// Without keep-alive, each request meets the egress policy of its day.
-	transport := &http.Transport{DialContext: v.dial, DisableKeepAlives: true, TLSClientConfig: &tls.Config{}}
+	var roots *x509.CertPool
 	if spec.CABundle != "" {
-		transport.TLSClientConfig.RootCAs = x509.NewCertPool()
-		transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(spec.CABundle))
+		roots = x509.NewCertPool()
+		roots.AppendCertsFromPEM([]byte(spec.CABundle))
 	}
+	client := egress.NewClient(v.dial, roots)
+	client.Timeout = askTimeout
 	made := &issuer{
 		url: spec.URL, log: v.log.WithValues("issuer", spec.URL), pace: rate.NewLimiter(rate.Every(fetchInterval), 2),
-		client: &http.Client{Transport: transport, Timeout: askTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		client: client,
 	}
 	made.known.Store(&published{})
 	known, _ := v.issuers.LoadOrStore(key, made)

@@ -53,14 +53,12 @@ type endpoint struct {
 
 func newEndpoint(source *policy.Source, guard *egress.Guard) *endpoint {
 	return &endpoint{OAuth: source.OAuth, client: func() *http.Client {
-		// With no connection kept, each request meets the egress policy as it is now.
-		transport := &http.Transport{DialContext: guard.Dial, DisableKeepAlives: true}
 		// The issuer is often public where the server is not.
 		if roots, err := x509.SystemCertPool(); source.CABundle != "" && err == nil {
 			roots.AppendCertsFromPEM([]byte(source.CABundle))
-			transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+			return egress.NewClient(guard.Dial, roots)
 		}
-		return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+		return egress.NewClient(guard.Dial, nil)
 	}}
 }
 
