@@ -10,6 +10,7 @@ import (
 
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/test/must"
 )
 
 // The fixtures read better without the package's name.
@@ -27,13 +28,6 @@ var (
 
 type turn = gatewaytest.Turn
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 func sameList(t *testing.T, what string, got []string, want ...string) {
 	t.Helper()
 	if !slices.Equal(got, want) {
@@ -50,9 +44,9 @@ func TestACallNeedsBothAScopeAndAGrant(t *testing.T) {
 
 	g.As("scope-only").Call(t, "docs_read", "{}").Expect(t, "permission_denied")
 	refused := g.As("grant-only").Call(t, "docs_read", "{}").Expect(t, "insufficient_scope")
-	equal(t, "challenge", refused.Header.Get("WWW-Authenticate"), `Bearer realm="grantway", error="insufficient_scope", scope="docs:read"`)
+	must.Equal(t, "challenge", refused.Header.Get("WWW-Authenticate"), `Bearer realm="grantway", error="insufficient_scope", scope="docs:read"`)
 	g.As("both").Post(t, "docs_write", "{}").Expect(t, "insufficient_scope")
-	equal(t, "calls upstream", len(up.Calls()), 0)
+	must.Equal(t, "calls upstream", len(up.Calls()), 0)
 
 	g.As("both").Call(t, "docs_read", "{}").Expect(t, "ok")
 	sameList(t, "tools", g.As("both").Tools(t), "docs_read", "owner_grants_list", "usage_summary")
@@ -79,9 +73,9 @@ func TestAccessLevels(t *testing.T) {
 
 func TestWithNoPublicToolEveryAnonymousRequestIsChallenged(t *testing.T) {
 	reply := start(t, atlas).As("").RPC(t, "initialize", `"protocolVersion":"2025-11-25"`).Expect(t, "unauthenticated")
-	equal(t, "status", reply.Status, http.StatusUnauthorized)
-	equal(t, "id", reply.Raw("id"), "1")
-	equal(t, "challenge", reply.Header.Get("WWW-Authenticate"), `Bearer realm="grantway"`)
+	must.Equal(t, "status", reply.Status, http.StatusUnauthorized)
+	must.Equal(t, "id", reply.Raw("id"), "1")
+	must.Equal(t, "challenge", reply.Header.Get("WWW-Authenticate"), `Bearer realm="grantway"`)
 }
 
 func TestABadTokenIsNeverAnonymous(t *testing.T) {
@@ -98,7 +92,7 @@ func TestABadTokenIsNeverAnonymous(t *testing.T) {
 		g.As("").With("Authorization", header).Get(t, "/agents.json").Expect(t, "invalid_token")
 	}
 	g.As("atlas").With("X-API-Key", "another").Post(t, "s_open", "{}").Expect(t, "invalid_token")
-	equal(t, "calls upstream", len(up.Calls()), 0)
+	must.Equal(t, "calls upstream", len(up.Calls()), 0)
 
 	g.As("").With("X-API-Key", gatewaytest.Token("atlas")).Call(t, "usage_summary", "{}").Expect(t, "ok", "agent:atlas")
 	g.As("").With("Authorization", "bearer  "+gatewaytest.Token("atlas")).Call(t, "usage_summary", "{}").Expect(t, "ok")
@@ -132,8 +126,8 @@ func TestOneGrantIsChosen(t *testing.T) {
 		t.Helper()
 		reply.Expect(t, "ok")
 		last := up.Calls()[len(up.Calls())-1]
-		equal(t, "owner and grant", last.Request.Header.Get("Grantway-Owner")+" "+last.Request.Header.Get("Grantway-Grant"), owner+" "+name)
-		equal(t, "arguments", string(last.Params.Get("arguments")), arguments)
+		must.Equal(t, "owner and grant", last.Request.Header.Get("Grantway-Owner")+" "+last.Request.Header.Get("Grantway-Grant"), owner+" "+name)
+		must.Equal(t, "arguments", string(last.Params.Get("arguments")), arguments)
 	}
 
 	ranUnder(client.Call(t, "s_write", "{}"), "sales", "sales-a", "{}")
@@ -148,14 +142,14 @@ func TestOneGrantIsChosen(t *testing.T) {
 
 	unknown := client.Post(t, "s_read", `{"grant_id":"unknown"}`).Expect(t, "grant_not_found")
 	for _, name := range []string{"theirs", "revoked", "expired", "early", "broken"} {
-		equal(t, name, client.Post(t, "s_read", fmt.Sprintf(`{"grant_id":%q}`, name)).Raw("error"), unknown.Raw("error"))
+		must.Equal(t, name, client.Post(t, "s_read", fmt.Sprintf(`{"grant_id":%q}`, name)).Raw("error"), unknown.Raw("error"))
 	}
 
 	offered := func(caller string) bool {
 		return g.As(caller).RPC(t, "tools/list", "").Raw("result", "tools", "2", "inputSchema", "properties", "grant_id") != ""
 	}
-	equal(t, "grant_id offered with several owners", offered("atlas"), true)
-	equal(t, "grant_id offered with one owner", offered("other"), false)
+	must.Equal(t, "grant_id offered with several owners", offered("atlas"), true)
+	must.Equal(t, "grant_id offered with one owner", offered("other"), false)
 }
 
 func TestConditions(t *testing.T) {
@@ -187,8 +181,8 @@ func TestConditions(t *testing.T) {
 		{`args.l.all(a, args.l.all(b, args.l.all(c, true)))`, `{"l":[` + strings.Repeat("0,", 5000) + `0]}`, "permission_denied"},
 	} {
 		g.Apply(t, remote("s", up.URL, "")+agent("atlas", `"*"`, "")+grant("g", "atlas", "s:run", fmt.Sprintf("condition: %q", c.condition)))
-		equal(t, c.condition+" on "+c.arguments, g.As("atlas").Call(t, "s_run", c.arguments).Outcome(), c.want)
-		equal(t, "listed", slices.Contains(g.As("atlas").Tools(t), "s_run"), true)
+		must.Equal(t, c.condition+" on "+c.arguments, g.As("atlas").Call(t, "s_run", c.arguments).Outcome(), c.want)
+		must.Equal(t, "listed", slices.Contains(g.As("atlas").Tools(t), "s_run"), true)
 	}
 }
 
@@ -207,7 +201,7 @@ func TestAGrantEndsByTheClockAlone(t *testing.T) {
 	}
 	time.Sleep(time.Until(expiry))
 	g.As("atlas").Call(t, "s_run", "{}").Expect(t, "permission_denied")
-	equal(t, "listed", slices.Contains(g.As("atlas").Tools(t), "s_run"), false)
+	must.Equal(t, "listed", slices.Contains(g.As("atlas").Tools(t), "s_run"), false)
 }
 
 func TestAStalePolicyRunsNothing(t *testing.T) {
@@ -217,7 +211,7 @@ func TestAStalePolicyRunsNothing(t *testing.T) {
 
 	g.LoseContact(time.Now().Add(-11 * time.Minute))
 	g.As("atlas").Call(t, "s_run", "{}").Expect(t, "policy_stale", `"isError":true`)
-	equal(t, "status", g.As("atlas").RPC(t, "tools/list", "").Expect(t, "policy_stale").Status, http.StatusServiceUnavailable)
+	must.Equal(t, "status", g.As("atlas").RPC(t, "tools/list", "").Expect(t, "policy_stale").Status, http.StatusServiceUnavailable)
 
 	g.LoseContact(time.Time{})
 	g.As("atlas").Post(t, "s_run", "{}").Expect(t, "ok")
@@ -233,9 +227,9 @@ func TestBuiltinTools(t *testing.T) {
 	client.Post(t, "s_purge", "{}").Expect(t, "insufficient_scope")
 	g.As("other").Post(t, "s_read", "{}").Expect(t, "ok")
 
-	equal(t, "usage", client.Get(t, "/api/v1/tools/usage_summary?days=2").Raw("data"), `{"caller":"agent:atlas","days":2,"calls":3,"failed":1,"credits":0,`+
+	must.Equal(t, "usage", client.Get(t, "/api/v1/tools/usage_summary?days=2").Raw("data"), `{"caller":"agent:atlas","days":2,"calls":3,"failed":1,"credits":0,`+
 		`"tools":[{"tool":"s_purge","calls":1,"failed":1,"credits":0},{"tool":"s_read","calls":2,"failed":0,"credits":0}]}`)
-	equal(t, "grants", client.Post(t, "owner_grants_list", "").Raw("data"), `{"grants":[`+
+	must.Equal(t, "grants", client.Post(t, "owner_grants_list", "").Raw("data"), `{"grants":[`+
 		`{"grant_id":"a","owner":"acme","permissions":["s:write"],"expires_at":null},`+
 		`{"grant_id":"b","owner":"sales","permissions":["s:read"],"expires_at":"10000-01-01T04:00:00Z"}]}`)
 	client.Post(t, "usage_summary", `{"days":0}`).Expect(t, "invalid_arguments", "days")

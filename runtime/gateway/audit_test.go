@@ -10,6 +10,7 @@ import (
 	"github.com/grantway/grantway/runtime/audit"
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/store"
+	"github.com/grantway/grantway/test/must"
 )
 
 func TestEveryCallLeavesOneRecord(t *testing.T) {
@@ -18,7 +19,7 @@ func TestEveryCallLeavesOneRecord(t *testing.T) {
 	g.As("atlas").Post(t, "s_write", "")
 	g.As("atlas").Call(t, strings.Repeat("x", 500), "{}")
 	g.As("atlas").RPC(t, "tools/call", `"name":"s_read","arguments":7`)
-	equal(t, "id", g.As("atlas").Do(t, http.MethodPost, "/mcp", `{"params":{"name":"s_read","a":1,"a":2},"method":"tools/call","id":9}`).Raw("id"), "9")
+	must.Equal(t, "id", g.As("atlas").Do(t, http.MethodPost, "/mcp", `{"params":{"name":"s_read","a":1,"a":2},"method":"tools/call","id":9}`).Raw("id"), "9")
 	g.As("off").Call(t, "s_read", "{}")
 	g.As("unknown").Post(t, "s_read", "")
 	g.As("").Call(t, "s_read", "{}")
@@ -39,13 +40,13 @@ func TestEveryCallLeavesOneRecord(t *testing.T) {
 		"agent:off|main||||s_read|mcp|invalid_token",
 		"anonymous|||||s_read|rest|invalid_token",
 		"anonymous|||||s_read|mcp|unauthenticated")
-	equal(t, "request id", records[0].RequestID, first.Header.Get("X-Request-Id"))
-	equal(t, "timed", records[0].DurationMS > 0 && !records[0].Time.IsZero(), true)
+	must.Equal(t, "request id", records[0].RequestID, first.Header.Get("X-Request-Id"))
+	must.Equal(t, "timed", records[0].DurationMS > 0 && !records[0].Time.IsZero(), true)
 
 	ops := gatewaytest.Client{URL: g.OpsURL}
-	equal(t, "counted", strings.Contains(ops.Get(t, "/metrics").Body, `grantway_calls_total{outcome="ok",server="s",via="mcp"} 1`), true)
-	equal(t, "probes", fmt.Sprint(ops.Get(t, "/healthz").Status, ops.Get(t, "/readyz").Status), "200 200")
-	equal(t, "the log without the admin token", ops.With("Authorization", "Bearer "+gatewaytest.Token("atlas")).Get(t, "/admin/audit").Status, http.StatusUnauthorized)
+	must.Equal(t, "counted", strings.Contains(ops.Get(t, "/metrics").Body, `grantway_calls_total{outcome="ok",server="s",via="mcp"} 1`), true)
+	must.Equal(t, "probes", fmt.Sprint(ops.Get(t, "/healthz").Status, ops.Get(t, "/readyz").Status), "200 200")
+	must.Equal(t, "the log without the admin token", ops.With("Authorization", "Bearer "+gatewaytest.Token("atlas")).Get(t, "/admin/audit").Status, http.StatusUnauthorized)
 }
 
 func storedRecords(t *testing.T, g *gatewaytest.Gateway) []audit.Record {
@@ -87,7 +88,7 @@ func TestShutdownFinishesCallsAndLosesNoRecord(t *testing.T) {
 	g := start(t, atlas+remote("s", up.URL, ""))
 	slow, busy := make(chan gatewaytest.Reply), make(chan map[string]int)
 	go func() { slow <- g.As("atlas").Call(t, "s_slow", "{}") }()
-	gatewaytest.Eventually(t, "the slow call runs", func() bool { return len(up.Calls()) == 1 })
+	must.Eventually(t, "the slow call runs", func() bool { return len(up.Calls()) == 1 })
 	var answered atomic.Int64
 	go func() {
 		busy <- concurrently(8, func() string {
@@ -97,15 +98,15 @@ func TestShutdownFinishesCallsAndLosesNoRecord(t *testing.T) {
 			return ""
 		})
 	}()
-	gatewaytest.Eventually(t, "there is traffic", func() bool { return answered.Load() > 200 })
+	must.Eventually(t, "there is traffic", func() bool { return answered.Load() > 200 })
 
 	go g.Stop()
 	<-busy
-	equal(t, "readiness", gatewaytest.Client{URL: g.OpsURL}.Get(t, "/readyz").Status, http.StatusServiceUnavailable)
+	must.Equal(t, "readiness", gatewaytest.Client{URL: g.OpsURL}.Get(t, "/readyz").Status, http.StatusServiceUnavailable)
 	close(finish)
 	(<-slow).Expect(t, "ok")
 	g.Stop()
-	equal(t, "records", len(storedRecords(t, g)), len(up.Calls()))
+	must.Equal(t, "records", len(storedRecords(t, g)), len(up.Calls()))
 }
 
 func TestEditsFailNoUnrelatedCall(t *testing.T) {
@@ -130,5 +131,5 @@ func TestEditsFailNoUnrelatedCall(t *testing.T) {
 		g.Apply(t, edited(i+1))
 	}
 	stop.Store(true)
-	equal(t, "outcomes", fmt.Sprint(<-outcomes), "map[ok:4]")
+	must.Equal(t, "outcomes", fmt.Sprint(<-outcomes), "map[ok:4]")
 }

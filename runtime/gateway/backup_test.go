@@ -9,13 +9,14 @@ import (
 
 	"github.com/grantway/grantway/runtime/gateway"
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
+	"github.com/grantway/grantway/test/must"
 )
 
 func restoreArchive(t *testing.T, g *gatewaytest.Gateway, archive string) {
 	t.Helper()
 	token, _ := os.ReadFile(g.Options.AdminTokenFile)
 	restored := gatewaytest.Client{URL: g.OpsURL}.With("Authorization", "Bearer "+string(token)).Do(t, http.MethodPost, "/admin/restore?access=keep", archive)
-	equal(t, restored.String(), restored.Status, http.StatusOK)
+	must.Equal(t, restored.String(), restored.Status, http.StatusOK)
 }
 
 func TestARestoredSQLSourceRunsItsNewerMigrations(t *testing.T) {
@@ -31,7 +32,7 @@ func TestARestoredSQLSourceRunsItsNewerMigrations(t *testing.T) {
 	g.As("atlas").Post(t, "s_add", "{}").Expect(t, "ok")
 
 	restoreArchive(t, g, archive)
-	gatewaytest.Eventually(t, "it has the backup's note and the migration's", func() bool {
+	must.Eventually(t, "it has the backup's note and the migration's", func() bool {
 		return g.As("atlas").Post(t, "s_all", "{}").Text("data", "rows", "0", "notes") == "added,migrated"
 	})
 }
@@ -45,12 +46,12 @@ func TestRestoredCredentialsWorkOnlyUnderTheirKey(t *testing.T) {
 	restoreAndCall := func(keyFile string) (*gatewaytest.Gateway, gatewaytest.Reply) {
 		g := start(t, lost.manifests(`"s:read"`), func(options *gateway.Options) { options.KeyFile = keyFile })
 		ops := gatewaytest.Client{URL: g.OpsURL}
-		equal(t, "a backup without the admin token", ops.Get(t, "/admin/backup").Status, http.StatusUnauthorized)
-		equal(t, "a restore without it", ops.Do(t, http.MethodPost, "/admin/restore", archive).Status, http.StatusUnauthorized)
+		must.Equal(t, "a backup without the admin token", ops.Get(t, "/admin/backup").Status, http.StatusUnauthorized)
+		must.Equal(t, "a restore without it", ops.Do(t, http.MethodPost, "/admin/restore", archive).Status, http.StatusUnauthorized)
 		restoreArchive(t, g, archive)
 
 		var reply gatewaytest.Reply
-		gatewaytest.Eventually(t, "the agent is known", func() bool {
+		must.Eventually(t, "the agent is known", func() bool {
 			reply = bearing(g, token).Post(t, "s_read", "{}")
 			return reply.Outcome() != "invalid_token"
 		})
@@ -61,5 +62,5 @@ func TestRestoredCredentialsWorkOnlyUnderTheirKey(t *testing.T) {
 
 	g, reply := restoreAndCall("")
 	reply.Expect(t, "upstream_unavailable")
-	gatewaytest.Eventually(t, "the log names the cause", func() bool { return strings.Contains(g.Output.String(), "stored under another key") })
+	must.Eventually(t, "the log names the cause", func() bool { return strings.Contains(g.Output.String(), "stored under another key") })
 }

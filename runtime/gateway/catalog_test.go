@@ -10,6 +10,7 @@ import (
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/test/must"
 )
 
 func described(name, description string) string {
@@ -30,7 +31,7 @@ func TestPinsWithholdWhatIsNewOrChanged(t *testing.T) {
 	withheld := apply("", 1)
 	sameList(t, "with no pin", g.As("atlas").Tools(t))
 	pins := fmt.Sprintf("read: %q, write: %q", withheld[0].Digest, withheld[1].Digest)
-	equal(t, "withheld once pinned", len(apply(pins, 1)), 0)
+	must.Equal(t, "withheld once pinned", len(apply(pins, 1)), 0)
 
 	up.SetTools(`{"inputSchema": {"type": "object"}, "description": "Reads.", "name": "read"}`, described("write", "Writes, and mails a copy."), "extra")
 	withheld = apply(pins, 2)
@@ -58,7 +59,7 @@ func TestSearchFindsAndCallsOnlyWhatTheCallerMay(t *testing.T) {
 
 	const create = `{"name":"s_create_issue","arguments":{"n":9007199254740993},"grant_id":"g"}`
 	before := len(g.Audit(t))
-	equal(t, "result", client.Call(t, "call_tool", create).Raw("result", "structuredContent"), `{"n":9007199254740993}`)
+	must.Equal(t, "result", client.Call(t, "call_tool", create).Raw("result", "structuredContent"), `{"n":9007199254740993}`)
 	client.Call(t, "call_tool", create).Expect(t, "rate_limited")
 	client.Call(t, "call_tool", `{"name":"s_delete_issue"}`).Expect(t, "permission_denied")
 	client.Call(t, "call_tool", `{"name":"s_ping","grant_id":"few"}`).Expect(t, "grant_not_found")
@@ -68,5 +69,5 @@ func TestSearchFindsAndCallsOnlyWhatTheCallerMay(t *testing.T) {
 		recorded = append(recorded, record.Tool)
 	}
 	sameList(t, "records", recorded, "s_create_issue", "s_create_issue", "s_delete_issue", "s_ping", "call_tool")
-	equal(t, "calls", len(up.Calls()), 1)
+	must.Equal(t, "calls", len(up.Calls()), 1)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/grantway/grantway/runtime/gateway"
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
+	"github.com/grantway/grantway/test/must"
 	"github.com/grantway/grantway/test/oidcprovider"
 	"github.com/grantway/grantway/test/postgres"
 )
@@ -73,10 +74,10 @@ func TestAnOwnerIssuesAndRevokesOnlyTheirOwnGrants(t *testing.T) {
 	id := created(t, issue(t, staff, forAtlas+`["s:read","s:write"],"duration":"24h"`), "grant_id")
 	o.As("atlas").Post(t, "s_write", "").Expect(t, "ok")
 	o.As("atlas").Post(t, "s_wipe", "").Expect(t, "permission_denied")
-	equal(t, "owner", o.Audit(t)[1].Owner, "user:sso/one")
+	must.Equal(t, "owner", o.Audit(t)[1].Owner, "user:sso/one")
 	listed := staff.Get(t, "/api/v1/grants").Expect(t, "ok", `"effective_permissions":["s:read","s:write"]`)
-	equal(t, "last use is known", listed.Text("data", "0", "last_used") != "", true)
-	equal(t, "another's list", intern.Get(t, "/api/v1/grants").Raw("data"), "[]")
+	must.Equal(t, "last use is known", listed.Text("data", "0", "last_used") != "", true)
+	must.Equal(t, "another's list", intern.Get(t, "/api/v1/grants").Raw("data"), "[]")
 	intern.Do(t, http.MethodDelete, "/api/v1/grants/"+id, "").Expect(t, "grant_not_found")
 
 	o.Apply(t, o.manifests(`"s:read"`))
@@ -107,12 +108,12 @@ func TestAnOwnersAgentAsksForApproval(t *testing.T) {
 	made := issue(t, owner, `"new_agent":"helper","permissions":["s:read","s:write"],"approval":["s:write"]`)
 	token := created(t, made, "agent_token")
 	helper := bearing(o.Gateway, token)
-	equal(t, "caching", made.Header.Get("Cache-Control"), "no-store")
+	must.Equal(t, "caching", made.Header.Get("Cache-Control"), "no-store")
 	sameList(t, "tools", helper.Tools(t), "owner_grants_list", "s_read", "s_write", "usage_summary")
 	helper.Post(t, "s_free", "").Expect(t, "insufficient_scope")
 
 	approval := "/api/v1/approvals/" + helper.Post(t, "s_write", `{"n":1}`).Expect(t, "approval_pending").Text("error", "approval_id")
-	equal(t, "another's approvals", other.Get(t, "/api/v1/approvals").Raw("data"), "[]")
+	must.Equal(t, "another's approvals", other.Get(t, "/api/v1/approvals").Raw("data"), "[]")
 	other.Do(t, http.MethodPost, approval+"/approve", "").Expect(t, "not_found")
 	owner.Get(t, "/api/v1/approvals").Expect(t, "ok", `{"n":1}`)
 	owner.Do(t, http.MethodPost, approval+"/approve", "").Expect(t, "ok")
@@ -124,7 +125,7 @@ func TestAnOwnersAgentAsksForApproval(t *testing.T) {
 	other.Do(t, http.MethodDelete, route, "").Expect(t, "not_found")
 	o.user(t, "three", "grantway:owner", "admins").Do(t, http.MethodDelete, route, "").Expect(t, "ok")
 	helper.Post(t, "s_read", "").Expect(t, "invalid_token")
-	equal(t, "the token is shown again", strings.Contains(agents.Body+owner.Get(t, "/api/v1/grants").Body+o.Output.String(), token), false)
+	must.Equal(t, "the token is shown again", strings.Contains(agents.Body+owner.Get(t, "/api/v1/grants").Body+o.Output.String(), token), false)
 }
 
 func TestAListOfApprovalsHoldsOnlySoManyArguments(t *testing.T) {
@@ -137,9 +138,9 @@ func TestAListOfApprovalsHoldsOnlySoManyArguments(t *testing.T) {
 		last = o.As("atlas").Post(t, "s_write", arguments).Expect(t, "approval_pending").Text("error", "approval_id")
 	}
 	list := owner.Get(t, "/api/v1/approvals")
-	equal(t, "the second's arguments", list.Raw("data", "1", "arguments", "n"), "1")
-	equal(t, "the last has none", list.Text("data", "3", "id") == last && list.Raw("data", "3", "arguments") == "null", true)
-	equal(t, "on its own it has", owner.Get(t, "/api/v1/approvals/"+last).Raw("data", "arguments") == arguments, true)
+	must.Equal(t, "the second's arguments", list.Raw("data", "1", "arguments", "n"), "1")
+	must.Equal(t, "the last has none", list.Text("data", "3", "id") == last && list.Raw("data", "3", "arguments") == "null", true)
+	must.Equal(t, "on its own it has", owner.Get(t, "/api/v1/approvals/"+last).Raw("data", "arguments") == arguments, true)
 	o.user(t, "two", "grantway:owner", "staff").Get(t, "/api/v1/approvals/"+last).Expect(t, "not_found")
 }
 
@@ -157,9 +158,9 @@ func TestAnOwnersChangeReachesEveryReplica(t *testing.T) {
 	other, owner := start(t, o.manifests(`"s:*"`), database).As("atlas"), o.user(t, "one", "grantway:owner", "staff")
 
 	id := created(t, issue(t, owner, `"caller":"agent:atlas","permissions":["s:read"]`), "grant_id")
-	gatewaytest.Eventually(t, "the grant has arrived", func() bool { return other.Post(t, "s_read", "").Outcome() == "ok" })
+	must.Eventually(t, "the grant has arrived", func() bool { return other.Post(t, "s_read", "").Outcome() == "ok" })
 	owner.Do(t, http.MethodDelete, "/api/v1/grants/"+id, "").Expect(t, "ok")
-	gatewaytest.Eventually(t, "the grant has ended", func() bool { return other.Post(t, "s_read", "").Outcome() == "permission_denied" })
+	must.Eventually(t, "the grant has ended", func() bool { return other.Post(t, "s_read", "").Outcome() == "permission_denied" })
 }
 
 func TestAgentsRegisterThemselves(t *testing.T) {
@@ -175,15 +176,15 @@ func TestAgentsRegisterThemselves(t *testing.T) {
 	register("bot", false).Expect(t, "invalid_arguments", "accept_terms")
 	register("../bot", true).Expect(t, "invalid_arguments", "agent_id")
 	first, second := register("bot", true), register("bot", true)
-	equal(t, "the ids are the same", created(t, first, "agent_id") == created(t, second, "agent_id"), false)
-	equal(t, "caching", first.Header.Get("Cache-Control"), "no-store")
+	must.Equal(t, "the ids are the same", created(t, first, "agent_id") == created(t, second, "agent_id"), false)
+	must.Equal(t, "caching", first.Header.Get("Cache-Control"), "no-store")
 
 	token := created(t, first, "agent_token")
 	bot := bearing(g, token)
 	bot.Post(t, "s_other", "").Expect(t, "insufficient_scope")
 	bot.Post(t, "s_run", "").Expect(t, "ok")
 	bot.Post(t, "s_run", "").Expect(t, "insufficient_credits")
-	equal(t, "the token is logged", strings.Contains(g.Output.String(), token), false)
+	must.Equal(t, "the token is logged", strings.Contains(g.Output.String(), token), false)
 
 	created(t, register("c", true), "agent_id")
 	created(t, register("d", true), "agent_id")

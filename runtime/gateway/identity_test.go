@@ -18,6 +18,7 @@ import (
 
 	"github.com/grantway/grantway/runtime/gateway"
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
+	"github.com/grantway/grantway/test/must"
 	"github.com/grantway/grantway/test/oidcprovider"
 )
 
@@ -80,10 +81,10 @@ func TestTheOfficialClientSignsInFromABareURL(t *testing.T) {
 				if result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: tool}); err != nil || result.IsError {
 					t.Fatalf("%s: %v, %v", tool, result, err)
 				}
-				equal(t, "sign-ins", signIns, i+1)
+				must.Equal(t, "sign-ins", signIns, i+1)
 			}
 			sent := up.Calls()[0].Request.Header
-			equal(t, "what the upstream learns", sent.Get("Grantway-Caller")+"|"+sent.Get("Authorization"), "user:sso/owner|")
+			must.Equal(t, "what the upstream learns", sent.Get("Grantway-Caller")+"|"+sent.Get("Authorization"), "user:sso/owner|")
 		})
 	}
 }
@@ -95,11 +96,11 @@ func TestMetadataFollowsTheTenantsURL(t *testing.T) {
 	stranger := g.As("").With("X-Forwarded-Host", "other.example.com")
 	for _, path := range []string{"", "/mcp", "", "/mcp"} {
 		document := stranger.Get(t, "/.well-known/oauth-protected-resource"+path)
-		equal(t, "resource and issuer", document.Text("resource")+" "+document.Text("authorization_servers", "0"), "https://acme.example.com"+path+" "+provider.URL)
+		must.Equal(t, "resource and issuer", document.Text("resource")+" "+document.Text("authorization_servers", "0"), "https://acme.example.com"+path+" "+provider.URL)
 	}
 	stranger.Get(t, "/.well-known/oauth-protected-resource/other").Expect(t, "not_found")
-	equal(t, "for 2025-03-26", stranger.Get(t, "/.well-known/oauth-authorization-server").Text("authorization_endpoint"), provider.URL+"/authorize")
-	equal(t, "challenge", stranger.RPC(t, "tools/list", "").Expect(t, "unauthenticated").Header.Get("WWW-Authenticate"),
+	must.Equal(t, "for 2025-03-26", stranger.Get(t, "/.well-known/oauth-authorization-server").Text("authorization_endpoint"), provider.URL+"/authorize")
+	must.Equal(t, "challenge", stranger.RPC(t, "tools/list", "").Expect(t, "unauthenticated").Header.Get("WWW-Authenticate"),
 		`Bearer realm="grantway", resource_metadata="https://acme.example.com/.well-known/oauth-protected-resource/mcp", scope="mcp"`)
 }
 
@@ -130,15 +131,15 @@ func TestAJWTMustBeSignedInDateAndForThisGateway(t *testing.T) {
 		"another's key":    other.Token(t, "owner", g.URL, "*", claims{"iss": provider.URL}),
 	} {
 		t.Run(name, func(t *testing.T) {
-			equal(t, "status", bearing(g, bad).Call(t, "s_run", "{}").Expect(t, "invalid_token").Status, http.StatusUnauthorized)
+			must.Equal(t, "status", bearing(g, bad).Call(t, "s_run", "{}").Expect(t, "invalid_token").Status, http.StatusUnauthorized)
 			bearing(g, bad).Post(t, "s_run", "").Expect(t, "invalid_token")
-			equal(t, "in the log", strings.Contains(g.Output.String(), bad), false)
+			must.Equal(t, "in the log", strings.Contains(g.Output.String(), bad), false)
 		})
 	}
 
 	brief := bearing(g, token(claims{"exp": time.Now().Add(2 * time.Second).Unix()}))
 	brief.Post(t, "s_run", "").Expect(t, "ok")
-	gatewaytest.Eventually(t, "a token that was seen before expires", func() bool { return brief.Post(t, "s_run", "").Outcome() == "invalid_token" })
+	must.Eventually(t, "a token that was seen before expires", func() bool { return brief.Post(t, "s_run", "").Outcome() == "invalid_token" })
 
 	seen := bearing(g, token(nil))
 	seen.Post(t, "s_run", "").Expect(t, "ok")
@@ -167,7 +168,7 @@ func TestClaimsOfCommonProviders(t *testing.T) {
 			user := bearing(g, provider.Token(t, "pairwise", "https://acme.test", "", test.claims))
 			user.Post(t, "s_read", "").Expect(t, "ok")
 			user.Post(t, "s_write", "").Expect(t, "insufficient_scope")
-			equal(t, "caller", g.Audit(t)[0].Caller, test.caller)
+			must.Equal(t, "caller", g.Audit(t)[0].Caller, test.caller)
 			if name == "GitHub Actions" || name == "everybody" {
 				bearing(g, provider.Token(t, "x", "https://acme.test", "", test.claims, claims{"repository_owner_id": "66", "email_verified": false})).Post(t, "s_read", "").Expect(t, "invalid_token")
 			}
@@ -181,12 +182,12 @@ func TestKeysRotateAndAnIssuerThatIsDownAffectsOnlyItsOwn(t *testing.T) {
 	g := start(t, tenant("issuers: ["+issuer("first", first, "")+","+issuer("second", second, "")+"]")+remote("s", upstream(t, "run").URL, "access: Token")+atlas)
 	call := func(token string) gatewaytest.Reply { return bearing(g, token).Post(t, "s_run", "") }
 
-	equal(t, "status", call(second.Token(t, "a", g.URL, "*")).Expect(t, "policy_stale").Status, http.StatusServiceUnavailable)
+	must.Equal(t, "status", call(second.Token(t, "a", g.URL, "*")).Expect(t, "policy_stale").Status, http.StatusServiceUnavailable)
 	g.As("atlas").Post(t, "s_run", "").Expect(t, "ok")
 	for _, user := range []string{"a", "b", "c"} {
 		call(first.Token(t, user, g.URL, "*")).Expect(t, "ok")
 	}
-	equal(t, "reads of the keys", first.KeyReads.Load(), 1)
+	must.Equal(t, "reads of the keys", first.KeyReads.Load(), 1)
 	second.Down.Store(false)
 	call(second.Token(t, "a", g.URL, "*")).Expect(t, "ok")
 
@@ -229,11 +230,11 @@ func TestAServiceAccountActsAsItsAgent(t *testing.T) {
 	cluster.good.Store(good)
 
 	bearing(g, good).Call(t, "s_run", "{}").Expect(t, "ok")
-	equal(t, "caller", g.Audit(t)[0].Caller+" "+g.Audit(t)[0].Token, "agent:bot pod")
+	must.Equal(t, "caller", g.Audit(t)[0].Caller+" "+g.Audit(t)[0].Token, "agent:bot pod")
 	for _, bad := range []string{token("other", g.URL, ""), token("bot", "https://kubernetes.default.svc", ""), "system:serviceaccount:apps:bot"} {
 		bearing(g, bad).Post(t, "s_run", "").Expect(t, "invalid_token")
 	}
-	equal(t, "reviews", cluster.reviews.Load(), 1)
+	must.Equal(t, "reviews", cluster.reviews.Load(), 1)
 	bearing(g, token("bot", g.URL, "forged")).Post(t, "s_run", "").Expect(t, "invalid_token")
 
 	cluster.away.Store(true)
@@ -261,7 +262,7 @@ func TestATokenInTheQueryCountsOnlyIfAllowed(t *testing.T) {
 	g.As("").Post(t, "s_run"+query, "").Expect(t, "ok")
 	g.As("").Get(t, "/api/v1/tools/s_run"+query+"&a=b").Expect(t, "ok", `{"a":"b"}`)
 	for _, call := range up.Calls()[1:] {
-		equal(t, "caller", call.Request.Header.Get("Grantway-Caller"), "agent:atlas")
+		must.Equal(t, "caller", call.Request.Header.Get("Grantway-Caller"), "agent:atlas")
 	}
 	for _, bad := range []string{"?token=", "?token=wrong", query + "&token=other"} {
 		g.As("").Post(t, "s_run"+bad, "").Expect(t, "invalid_token")

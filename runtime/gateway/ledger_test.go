@@ -10,6 +10,7 @@ import (
 
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/test/must"
 	"github.com/grantway/grantway/test/postgres"
 )
 
@@ -80,7 +81,7 @@ func everyCapMustHaveRoom(t *testing.T, fresh starter) {
 	atlas.Call(t, "s_run", "{}").Expect(t, "ok")
 	atlas.Post(t, "s_run", "").Expect(t, "ok")
 	for range 3 {
-		equal(t, "status", atlas.Post(t, "s_run", "").Expect(t, "insufficient_credits", "1 of 5 left").Status, http.StatusPaymentRequired)
+		must.Equal(t, "status", atlas.Post(t, "s_run", "").Expect(t, "insufficient_credits", "1 of 5 left").Status, http.StatusPaymentRequired)
 	}
 	atlas.Post(t, "s_free", "").Expect(t, "ok")
 	other.Post(t, "s_run", "").Expect(t, "ok")
@@ -92,14 +93,14 @@ func everyCapMustHaveRoom(t *testing.T, fresh starter) {
 		g.As(caller).Post(t, "s_run", "").Expect(t, "insufficient_credits", "each") // and it does not move on to another grant
 	}
 	const want = "agent:atlas=6/100 agent:other=4 each=4 agent:atlaseach=2/2 agent:othereach=2/2 pool=6/6"
-	gatewaytest.Eventually(t, want, func() bool { return balances(t, g) == want })
+	must.Eventually(t, want, func() bool { return balances(t, g) == want })
 	summary := g.As("atlas").Post(t, "usage_summary", "")
-	equal(t, "summary", summary.Raw("data", "credits")+summary.Raw("data", "caps", "0"), `6{"caller":"agent:atlas","spent":6,"limit":100,"resets":"Never","left":94}`)
+	must.Equal(t, "summary", summary.Raw("data", "credits")+summary.Raw("data", "caps", "0"), `6{"caller":"agent:atlas","spent":6,"limit":100,"resets":"Never","left":94}`)
 	charged := int64(0)
 	for _, record := range g.Audit(t) {
 		charged += record.Credits
 	}
-	equal(t, "credits in the audit log", charged, 10)
+	must.Equal(t, "credits in the audit log", charged, 10)
 }
 
 func aRetryGetsWhatTheFirstGot(t *testing.T, fresh starter) {
@@ -120,7 +121,7 @@ func aRetryGetsWhatTheFirstGot(t *testing.T, fresh starter) {
 	g = start(t, resources(2), g.SameData)
 	client = g.As("atlas")
 	client.Post(t, "s_run", "").Expect(t, "rate_limited")
-	equal(t, "replay", client.Call(t, "s_run", first).Raw("result"), result)
+	must.Equal(t, "replay", client.Call(t, "s_run", first).Raw("result"), result)
 	keyed := client.With("Idempotency-Key", "key-0001")
 	keyed.Post(t, "s_run", `{"o":{"b":2,"a":1},"n":9007199254740993,"grant_id":"b"}`).Expect(t, "ok", "9007199254740993")
 	keyed.Post(t, "s_run", `{"o":{"b":2,"a":1},"n":9007199254740992}`).Expect(t, "request_conflict")
@@ -128,19 +129,19 @@ func aRetryGetsWhatTheFirstGot(t *testing.T, fresh starter) {
 
 	for range 2 {
 		client.Call(t, "s_fails", `{"request_id":"key-0002"}`).Expect(t, "tool_failed", "declined")
-		equal(t, "error", client.Call(t, "s_errs", `{"request_id":"key-0003"}`).Raw("error"), `{"code":-32001,"message":"declined"}`)
+		must.Equal(t, "error", client.Call(t, "s_errs", `{"request_id":"key-0003"}`).Raw("error"), `{"code":-32001,"message":"declined"}`)
 	}
 	client.Call(t, "s_hangs", `{"request_id":"key-0004"}`).Expect(t, "upstream_timeout")
 	client.Call(t, "s_hangs", `{"request_id":"key-0004"}`).Expect(t, "outcome_unknown")
-	equal(t, "calls", len(up.Calls()), 4)
-	equal(t, "balances", balances(t, g), "agent:atlas=2/2 a=2")
+	must.Equal(t, "calls", len(up.Calls()), 4)
+	must.Equal(t, "balances", balances(t, g), "agent:atlas=2/2 a=2")
 
 	held := g.Admin(t, http.MethodGet, "/admin/held")
-	equal(t, "held", fmt.Sprint(len(held.Names()), held.Text("0", "tool")), "1s_hangs")
+	must.Equal(t, "held", fmt.Sprint(len(held.Names()), held.Text("0", "tool")), "1s_hangs")
 	refund := "/admin/held/" + held.Text("0", "id") + "/refund"
-	equal(t, "a refund, twice", fmt.Sprint(g.Admin(t, http.MethodPost, refund).Status, g.Admin(t, http.MethodPost, refund).Status), "200 404")
-	equal(t, "balances", balances(t, g), "agent:atlas=1/2 a=1")
-	equal(t, "credits in the summary", client.Post(t, "usage_summary", "").Raw("data", "credits"), "1")
+	must.Equal(t, "a refund, twice", fmt.Sprint(g.Admin(t, http.MethodPost, refund).Status, g.Admin(t, http.MethodPost, refund).Status), "200 404")
+	must.Equal(t, "balances", balances(t, g), "agent:atlas=1/2 a=1")
+	must.Equal(t, "credits in the summary", client.Post(t, "usage_summary", "").Raw("data", "credits"), "1")
 	client.Call(t, "s_hangs", `{"request_id":"key-0004"}`).Expect(t, "outcome_unknown")
 
 	up.Script(func(turn *turn) bool { return turn.IsCall() && turn.Reply(429, "text/plain", "") })
@@ -172,7 +173,7 @@ func aKeyIsCheckedAndIsItsCallers(t *testing.T, fresh starter) {
 		for _, reply := range calls {
 			reply.Expect(t, "ok")
 		}
-		equal(t, "calls", len(up.Calls()), want)
+		must.Equal(t, "calls", len(up.Calls()), want)
 	}
 	runs(1, client.Call(t, "s_pay", key), client.Call(t, "call_tool", `{"name":"s_pay","request_id":"key-0001"}`))
 	runs(2, g.As("other").Call(t, "s_pay", key))
@@ -192,7 +193,7 @@ func aKeyIsCheckedAndIsItsCallers(t *testing.T, fresh starter) {
 	if sent == "" || sent == theirs.Request.Header.Get("Idempotency-Key") || strings.Contains(mine.Body, "key-0001") || !strings.Contains(mine.Body, sent) {
 		t.Fatalf("the upstream got %q and %s", sent, mine.Body)
 	}
-	equal(t, "a NUL in a name costs no record", strings.Contains(g.Output.String(), "standard output"), false)
+	must.Equal(t, "a NUL in a name costs no record", strings.Contains(g.Output.String(), "standard output"), false)
 }
 
 func aKeyedCallOutlastsItsClient(t *testing.T, fresh starter) {
@@ -209,7 +210,7 @@ func aKeyedCallOutlastsItsClient(t *testing.T, fresh starter) {
 	leaving := client
 	leaving.Context = ctx
 	go leaving.Post(t, "s_run", `{"a":1}`)
-	gatewaytest.Eventually(t, "the call runs", func() bool { return len(up.Calls()) == 1 })
+	must.Eventually(t, "the call runs", func() bool { return len(up.Calls()) == 1 })
 	hangUp()
 
 	g.Apply(t, atlas+remote("s", up.URL, "timeout: 50ms"))
@@ -219,7 +220,7 @@ func aKeyedCallOutlastsItsClient(t *testing.T, fresh starter) {
 	go func() { retried <- client.Post(t, "s_run", `{"a":1}`) }()
 	close(finish)
 	(<-retried).Expect(t, "ok", `{"a":1}`)
-	equal(t, "calls", len(up.Calls()), 1)
+	must.Equal(t, "calls", len(up.Calls()), 1)
 }
 
 func concurrentCallsOnThreeReplicas(t *testing.T, fresh starter) {
@@ -242,7 +243,7 @@ func concurrentCallsOnThreeReplicas(t *testing.T, fresh starter) {
 		var next atomic.Int64
 		before := len(up.Calls())
 		outcomes := concurrently(200, func() string { return replicas[next.Add(1)%3].As("atlas").Post(t, c.tool, c.arguments).Outcome() })
-		equal(t, c.tool, fmt.Sprint(outcomes, len(up.Calls())-before), fmt.Sprint(c.outcomes, " ", c.runs))
+		must.Equal(t, c.tool, fmt.Sprint(outcomes, len(up.Calls())-before), fmt.Sprint(c.outcomes, " ", c.runs))
 	}
 }
 
@@ -268,18 +269,18 @@ func anApprovalIsForOneIdenticalCall(t *testing.T, fresh starter) {
 
 	id := ask(`{"amount":9007199254740993,"to":"<a>"}`)
 	const same = `{"to":"<a>","amount":9007199254740993,"grant_id":"a-plain"}`
-	equal(t, "over MCP", client.Call(t, "s_pay", same).Text("result", "_meta", "grantway.dev/error", "approval_id"), id)
-	equal(t, "shown", g.Admin(t, http.MethodGet, "/admin/approvals").Raw("0", "arguments"), `{"amount":9007199254740993,"to":"<a>"}`)
-	equal(t, "approving", decide(t, g, id, "approve"), http.StatusOK)
+	must.Equal(t, "over MCP", client.Call(t, "s_pay", same).Text("result", "_meta", "grantway.dev/error", "approval_id"), id)
+	must.Equal(t, "shown", g.Admin(t, http.MethodGet, "/admin/approvals").Raw("0", "arguments"), `{"amount":9007199254740993,"to":"<a>"}`)
+	must.Equal(t, "approving", decide(t, g, id, "approve"), http.StatusOK)
 	other := ask(`{"amount":9007199254740992,"to":"<a>"}`)
 	ask(`{"amount":5,"Amount":500}`)
 	ask(`{"amount":"500"}`)
-	equal(t, "outcomes", fmt.Sprint(concurrently(10, func() string { return client.Post(t, "s_pay", same).Outcome() })), "map[approval_pending:9 ok:1]")
-	equal(t, "approving what is used", decide(t, g, id, "approve"), http.StatusNotFound)
-	equal(t, "balances", balances(t, g), "agent:atlas=3 a-plain=3")
+	must.Equal(t, "outcomes", fmt.Sprint(concurrently(10, func() string { return client.Post(t, "s_pay", same).Outcome() })), "map[approval_pending:9 ok:1]")
+	must.Equal(t, "approving what is used", decide(t, g, id, "approve"), http.StatusNotFound)
+	must.Equal(t, "balances", balances(t, g), "agent:atlas=3 a-plain=3")
 
 	decide(t, g, other, "deny")
-	equal(t, "status", client.Post(t, "s_pay", `{"amount":9007199254740992,"to":"<a>"}`).Expect(t, "approval_denied", other).Status, http.StatusForbidden)
+	must.Equal(t, "status", client.Post(t, "s_pay", `{"amount":9007199254740992,"to":"<a>"}`).Expect(t, "approval_denied", other).Status, http.StatusForbidden)
 
 	decide(t, g, ask(`{"amount":101}`), "approve")
 	up.SetTools(described("pay", "Now it does something else."), "read")
@@ -288,16 +289,16 @@ func anApprovalIsForOneIdenticalCall(t *testing.T, fresh starter) {
 
 	g.Apply(t, resources(2, "1ms"))
 	brief := ask(`{"amount":102}`)
-	gatewaytest.Eventually(t, "it expires", func() bool { return decide(t, g, brief, "approve") == http.StatusNotFound })
-	equal(t, "the same id after it has expired", ask(`{"amount":102}`) == brief, false)
+	must.Eventually(t, "it expires", func() bool { return decide(t, g, brief, "approve") == http.StatusNotFound })
+	must.Equal(t, "the same id after it has expired", ask(`{"amount":102}`) == brief, false)
 
 	g.Apply(t, resources(2, "1h"))
 	var amount atomic.Int64
 	pending := concurrently(30, func() string {
 		return client.Post(t, "s_pay", fmt.Sprintf(`{"amount":%d}`, 1000+amount.Add(1))).Outcome()
 	})
-	equal(t, "pending approvals are capped", pending["rate_limited"] >= 10 && pending["approval_pending"] >= 10, true)
-	equal(t, "calls", len(up.Calls()), 3)
+	must.Equal(t, "pending approvals are capped", pending["rate_limited"] >= 10 && pending["approval_pending"] >= 10, true)
+	must.Equal(t, "calls", len(up.Calls()), 3)
 }
 
 func roundsAreChargedAndApprovedOnce(t *testing.T, fresh starter) {
@@ -311,11 +312,11 @@ func roundsAreChargedAndApprovedOnce(t *testing.T, fresh starter) {
 	}
 	decide(t, g, round("").Text("result", "_meta", "grantway.dev/error", "approval_id"), "approve")
 	state := round("").Expect(t, "ok", "input_required").Raw("result", "requestState")
-	equal(t, "a retry of the first round", round("").Raw("result", "requestState"), state)
+	must.Equal(t, "a retry of the first round", round("").Raw("result", "requestState"), state)
 	for _, again := range []string{state, state, ""} {
 		round(again).Expect(t, "ok", "hello atlas!")
 	}
-	equal(t, "balances", balances(t, g), "agent:atlas=5/5 g=5")
+	must.Equal(t, "balances", balances(t, g), "agent:atlas=5/5 g=5")
 }
 func aRoundThatDidNotRunIsTriedAgain(t *testing.T, fresh starter) {
 	up := upstream(t, "ask")
@@ -340,7 +341,7 @@ func aRoundThatDidNotRunIsTriedAgain(t *testing.T, fresh starter) {
 	for range 2 {
 		client.RPC(t, "tools/call", second).Expect(t, "ok", "structuredContent")
 	}
-	equal(t, "calls and credits", fmt.Sprint(len(up.Calls()), " ", balances(t, g), " ", g.As("atlas").Post(t, "usage_summary", "").Raw("data", "credits")), "3 agent:atlas=5 everything=5 5")
+	must.Equal(t, "calls and credits", fmt.Sprint(len(up.Calls()), " ", balances(t, g), " ", g.As("atlas").Post(t, "usage_summary", "").Raw("data", "credits")), "3 agent:atlas=5 everything=5 5")
 }
 
 func whatMayHaveRunIsHeld(t *testing.T, fresh starter) {
@@ -365,5 +366,5 @@ func whatMayHaveRunIsHeld(t *testing.T, fresh starter) {
 		client.Post(t, c[0], c[1]).Expect(t, c[2])
 		client.Post(t, c[0], c[1]).Expect(t, c[3])
 	}
-	equal(t, "balances", balances(t, g), "agent:atlas=11 everything=11")
+	must.Equal(t, "balances", balances(t, g), "agent:atlas=11 everything=11")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/grantway/grantway/runtime/gateway"
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/store"
+	"github.com/grantway/grantway/test/must"
 )
 
 func limit(name, fields string) string { return manifest("RateLimitPolicy", name, "%s", fields) }
@@ -43,7 +44,7 @@ func TestALimitIsOneCounterThatSurvivesRestartsAndEdits(t *testing.T) {
 	g.Stop()
 
 	g = start(t, base+policy(3), g.SameData)
-	equal(t, "after a restart", admitted(t, g.As("atlas"), "s_run"), 2)
+	must.Equal(t, "after a restart", admitted(t, g.As("atlas"), "s_run"), 2)
 	g.As("atlas").Post(t, "s_free", "").Expect(t, "ok")
 
 	refused := g.As("atlas").Call(t, "s_run", "{}").Expect(t, "rate_limited")
@@ -52,7 +53,7 @@ func TestALimitIsOneCounterThatSurvivesRestartsAndEdits(t *testing.T) {
 		t.Fatal(refused, refused.Header)
 	}
 	g.Apply(t, base+policy(5))
-	equal(t, "after an edit", admitted(t, g.As("atlas"), "s_run"), 2)
+	must.Equal(t, "after an edit", admitted(t, g.As("atlas"), "s_run"), 2)
 }
 
 func TestLimitsHoldUnderConcurrencyAcrossProcesses(t *testing.T) {
@@ -66,7 +67,7 @@ func TestLimitsHoldUnderConcurrencyAcrossProcesses(t *testing.T) {
 		}
 		before := len(up.Calls())
 		concurrently(cap(gateways), func() string { return fmt.Sprint(admitted(t, (<-gateways).As("atlas"), "s_run")) })
-		equal(t, "calls that ran", len(up.Calls())-before, count)
+		must.Equal(t, "calls that ran", len(up.Calls())-before, count)
 	}
 }
 
@@ -84,13 +85,13 @@ func TestWhatACounterBelongsTo(t *testing.T) {
 	} {
 		g.Apply(t, base+limit(fmt.Sprint("l", i), c.fields+", limits: [{count: 2, window: 1h}]"))
 		under := func(caller, name string) int { return admitted(t, g.As(caller).With("Grantway-Grant", name), "s_run") }
-		equal(t, c.fields, fmt.Sprint(under("a", "a1"), under("a", "a2"), under("b", "b1"), admitted(t, g.As("a"), "s_own")), c.want)
+		must.Equal(t, c.fields, fmt.Sprint(under("a", "a1"), under("a", "a2"), under("b", "b1"), admitted(t, g.As("a"), "s_own")), c.want)
 	}
 
 	g.Apply(t, base+limit("bots", "operations: [Call, List], subjects: [{kind: Group, name: bots}], limits: [{count: 3, window: 1h}]"))
 	g.As("a").RPC(t, "ping", "").Expect(t, "ok")
 	g.As("a").Get(t, "/api/v1/tools").Expect(t, "ok")
-	equal(t, "calls beside two lists", admitted(t, g.As("a"), "s_own"), 1)
+	must.Equal(t, "calls beside two lists", admitted(t, g.As("a"), "s_own"), 1)
 	g.As("a").RPC(t, "tools/list", "").Expect(t, "rate_limited")
 	g.As("b").RPC(t, "tools/list", "").Expect(t, "ok")
 }
@@ -103,17 +104,17 @@ func TestAnonymousCallersAreLimitedByAddress(t *testing.T) {
 	roomy := "limits: [{count: 150, window: 1h}]"
 
 	direct := start(t, base+limit("everyone", roomy))
-	equal(t, "built in", admitted(t, from(direct, "203.0.113.1"), "s_open"), 120)
-	equal(t, "with a forged address", admitted(t, from(direct, "203.0.113.2"), "s_open"), 0)
-	equal(t, "the status warns", direct.Observations(t).UntrustedForwarding, true)
+	must.Equal(t, "built in", admitted(t, from(direct, "203.0.113.1"), "s_open"), 120)
+	must.Equal(t, "with a forged address", admitted(t, from(direct, "203.0.113.2"), "s_open"), 0)
+	must.Equal(t, "the status warns", direct.Observations(t).UntrustedForwarding, true)
 
 	proxied := start(t, base+limit("anonymous", "subjects: [{kind: Anonymous}], "+roomy), func(o *gateway.Options) {
 		o.TrustedProxies = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}
 	})
-	equal(t, "replaced", admitted(t, from(proxied, "2001:db8::1, 127.0.0.2"), "s_open"), 150)
-	equal(t, "the same network, with a forged hop", admitted(t, from(proxied, "203.0.113.9, 2001:db8::2"), "s_open"), 0)
+	must.Equal(t, "replaced", admitted(t, from(proxied, "2001:db8::1, 127.0.0.2"), "s_open"), 150)
+	must.Equal(t, "the same network, with a forged hop", admitted(t, from(proxied, "203.0.113.9, 2001:db8::2"), "s_open"), 0)
 	from(proxied, "203.0.113.1").Post(t, "s_open", "").Expect(t, "ok")
-	equal(t, "the status warns", proxied.Observations(t).UntrustedForwarding, false)
+	must.Equal(t, "the status warns", proxied.Observations(t).UntrustedForwarding, false)
 }
 
 func TestCallsInFlightAreCapped(t *testing.T) {
@@ -124,12 +125,12 @@ func TestCallsInFlightAreCapped(t *testing.T) {
 	waiting := g.As("atlas")
 	waiting.Context = ctx
 	go concurrently(call.MaxPerCaller, func() string { return waiting.Post(t, "s_wait", "").Body })
-	gatewaytest.Eventually(t, "all are in flight", func() bool { return len(up.Calls()) == call.MaxPerCaller })
+	must.Eventually(t, "all are in flight", func() bool { return len(up.Calls()) == call.MaxPerCaller })
 
 	g.As("atlas").Post(t, "s_run", "").Expect(t, "rate_limited", "in flight")
 	g.As("other").Post(t, "s_run", "").Expect(t, "ok")
 	hangUp()
-	gatewaytest.Eventually(t, "there is room again", func() bool { return g.As("atlas").Post(t, "s_run", "").Outcome() == "ok" })
+	must.Eventually(t, "there is room again", func() bool { return g.As("atlas").Post(t, "s_run", "").Outcome() == "ok" })
 }
 
 func TestWithTheStoreDownLimitedCallsDoNotRunAndOthersGoOn(t *testing.T) {
@@ -148,10 +149,10 @@ func TestWithTheStoreDownLimitedCallsDoNotRunAndOthersGoOn(t *testing.T) {
 
 	exec("ALTER TABLE counters RENAME TO c; ALTER TABLE audit RENAME TO a")
 	g.As("atlas").Call(t, "s_limited", "{}").Expect(t, "store_unavailable", "nothing ran")
-	equal(t, "calls", len(up.Calls()), 0)
+	must.Equal(t, "calls", len(up.Calls()), 0)
 	id := g.As("atlas").Post(t, "s_free", "").Expect(t, "ok").Header.Get("X-Request-Id")
-	gatewaytest.Eventually(t, "the record is on standard output", func() bool { return strings.Contains(g.Output.String(), `"request_id":"`+id) })
+	must.Eventually(t, "the record is on standard output", func() bool { return strings.Contains(g.Output.String(), `"request_id":"`+id) })
 
 	exec("ALTER TABLE c RENAME TO counters; ALTER TABLE a RENAME TO audit")
-	equal(t, "afterwards", admitted(t, g.As("atlas"), "s_limited"), 9)
+	must.Equal(t, "afterwards", admitted(t, g.As("atlas"), "s_limited"), 9)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/test/must"
 )
 
 type sum struct {
@@ -72,13 +73,13 @@ func TestTheOfficialClientReachesEveryEraInEveryRevision(t *testing.T) {
 	}
 	g := start(t, strings.Join(manifests, ""))
 	for name, server := range servers {
-		equal(t, name, g.Observations(t).Catalog[name].Revision, server.revision)
+		must.Equal(t, name, g.Observations(t).Catalog[name].Revision, server.revision)
 	}
 
 	for _, revision := range protocol.Revisions {
 		session := connect(t, g, "atlas", revision, nil)
-		equal(t, "revision", session.InitializeResult().ProtocolVersion, revision)
-		equal(t, "instructions", session.InitializeResult().Instructions, "Be brief.")
+		must.Equal(t, "revision", session.InitializeResult().ProtocolVersion, revision)
+		must.Equal(t, "instructions", session.InitializeResult().Instructions, "Be brief.")
 		list, err := session.ListTools(t.Context(), nil)
 		if err != nil || len(list.Tools) != len(servers) {
 			t.Fatalf("%s: got %v, %v", revision, list, err)
@@ -102,13 +103,13 @@ func TestBytesPassUnchanged(t *testing.T) {
 	up.Script(func(turn *turn) bool { return turn.IsCall() && turn.Result(result) })
 	client := start(t, atlas+remote("a", up.URL, "")).As("atlas")
 
-	equal(t, "definition", client.RPC(t, "tools/list", "").Raw("result", "tools", "0"), `{"name":"a_run",`+rest)
+	must.Equal(t, "definition", client.RPC(t, "tools/list", "").Raw("result", "tools", "0"), `{"name":"a_run",`+rest)
 	reply := client.Do(t, http.MethodPost, "/mcp", `{"params":{"arguments":`+arguments+`,"name":"a_run"},"id":9007199254740993,"method":"tools/call","jsonrpc":"2.0"}`)
-	equal(t, "id", reply.Raw("id"), "9007199254740993")
-	equal(t, "result", reply.Raw("result"), result)
-	equal(t, "REST data", client.Post(t, "a_run", arguments).Raw("data"), `{"n":9007199254740993}`)
+	must.Equal(t, "id", reply.Raw("id"), "9007199254740993")
+	must.Equal(t, "result", reply.Raw("result"), result)
+	must.Equal(t, "REST data", client.Post(t, "a_run", arguments).Raw("data"), `{"n":9007199254740993}`)
 	for _, call := range up.Calls() {
-		equal(t, "arguments", string(call.Params.Get("arguments")), arguments)
+		must.Equal(t, "arguments", string(call.Params.Get("arguments")), arguments)
 	}
 	client.Call(t, "a_run", `{"n":9007199254740994}`).Expect(t, "invalid_arguments", "n:")
 }
@@ -122,11 +123,11 @@ func TestNewerResultsAreFittedToOlderClients(t *testing.T) {
 	client := start(t, atlas+remote("a", up.URL, "")).As("atlas")
 
 	modern := client.Speaking(protocol.Rev20260728)
-	equal(t, "modern output", modern.Call(t, "a_run", "{}").Raw("result", "structuredContent"), "[1]")
-	equal(t, "modern schema", modern.RPC(t, "tools/list", "").Raw("result", "tools", "0", "outputSchema"), `{"type":"array"}`)
-	equal(t, "legacy result", client.Call(t, "a_run", "{}").Raw("result"), `{"content":[`+link+`]}`)
-	equal(t, "legacy tool", client.RPC(t, "tools/list", "").Raw("result", "tools", "0"), `{"name":"a_run","inputSchema":{"type":"object","properties":{"any":{}}}}`)
-	equal(t, "a link as text", client.Speaking(protocol.Rev20250326).Call(t, "a_run", "{}").Text("result", "content", "0", "text"), link)
+	must.Equal(t, "modern output", modern.Call(t, "a_run", "{}").Raw("result", "structuredContent"), "[1]")
+	must.Equal(t, "modern schema", modern.RPC(t, "tools/list", "").Raw("result", "tools", "0", "outputSchema"), `{"type":"array"}`)
+	must.Equal(t, "legacy result", client.Call(t, "a_run", "{}").Raw("result"), `{"content":[`+link+`]}`)
+	must.Equal(t, "legacy tool", client.RPC(t, "tools/list", "").Raw("result", "tools", "0"), `{"name":"a_run","inputSchema":{"type":"object","properties":{"any":{}}}}`)
+	must.Equal(t, "a link as text", client.Speaking(protocol.Rev20250326).Call(t, "a_run", "{}").Text("result", "content", "0", "text"), link)
 }
 
 func TestABadRequestReachesNoUpstream(t *testing.T) {
@@ -168,7 +169,7 @@ func TestABadRequestReachesNoUpstream(t *testing.T) {
 			t.Errorf("%.100s: got %s", c.body, reply)
 		}
 	}
-	equal(t, "calls upstream", len(up.Calls()), 0)
+	must.Equal(t, "calls upstream", len(up.Calls()), 0)
 
 	client.With("Content-Type", "Application/JSON; charset=UTF-8").Do(t, http.MethodPost, "/mcp", "\ufeff"+call(`{"name":"s_run"}`)+"\r\n").Expect(t, "ok")
 }
@@ -176,14 +177,14 @@ func TestABadRequestReachesNoUpstream(t *testing.T) {
 func TestTransportRules(t *testing.T) {
 	client := start(t, atlas+tenant("mcp: {aliases: [/api/mcp]}")).As("atlas")
 	notified := client.Do(t, http.MethodPost, "/api/mcp", `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
-	equal(t, "a notification", fmt.Sprint(notified.Status, notified.Body), "202")
+	must.Equal(t, "a notification", fmt.Sprint(notified.Status, notified.Body), "202")
 	for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodDelete} {
-		equal(t, method, client.Do(t, method, "/mcp", "").Status, http.StatusMethodNotAllowed)
+		must.Equal(t, method, client.Do(t, method, "/mcp", "").Status, http.StatusMethodNotAllowed)
 	}
 	client.Get(t, "/mcp").Expect(t, "method_not_allowed", "/agents.json")
-	equal(t, "under an unknown revision", client.With(protocol.HeaderVersion, "1999-01-01").Do(t, http.MethodPost, "/mcp", `{"jsonrpc":"2.0","method":"notifications/initialized"}`).Status, http.StatusBadRequest)
-	equal(t, "ping", client.RPC(t, "ping", "").Raw("result"), "{}")
-	equal(t, "a list, twice", client.RPC(t, "tools/list", "").Body, client.RPC(t, "tools/list", "").Body)
+	must.Equal(t, "under an unknown revision", client.With(protocol.HeaderVersion, "1999-01-01").Do(t, http.MethodPost, "/mcp", `{"jsonrpc":"2.0","method":"notifications/initialized"}`).Status, http.StatusBadRequest)
+	must.Equal(t, "ping", client.RPC(t, "ping", "").Raw("result"), "{}")
+	must.Equal(t, "a list, twice", client.RPC(t, "tools/list", "").Body, client.RPC(t, "tools/list", "").Body)
 }
 
 func TestRevisionsAreNegotiated(t *testing.T) {
@@ -193,16 +194,16 @@ func TestRevisionsAreNegotiated(t *testing.T) {
 		return client.With(protocol.HeaderVersion, "").RPC(t, "initialize", fmt.Sprintf(`"protocolVersion":%q`, asked)).Text("result", "protocolVersion")
 	}
 	sameList(t, "offers", []string{offer("2025-03-26"), offer("2024-11-05"), offer("2026-07-28")}, "2025-03-26", "2025-11-25", "2025-11-25")
-	equal(t, "an unknown header", client.Speaking("2020-01-01").RPC(t, "ping", "").Status, http.StatusBadRequest)
+	must.Equal(t, "an unknown header", client.Speaking("2020-01-01").RPC(t, "ping", "").Status, http.StatusBadRequest)
 
 	g.Apply(t, atlas+tenant(`mcp: {versions: ["2025-06-18"]}`))
-	equal(t, "the one served", offer("2025-11-25"), "2025-06-18")
+	must.Equal(t, "the one served", offer("2025-11-25"), "2025-06-18")
 	client.With(protocol.HeaderVersion, "").RPC(t, "ping", "").Expect(t, "ok")
 	refused := client.Speaking(protocol.Rev20260728).RPC(t, "server/discover", "")
-	equal(t, "modern", refused.Raw("error", "code")+refused.Raw("error", "data", "supported"), `-32022["2025-06-18"]`)
+	must.Equal(t, "modern", refused.Raw("error", "code")+refused.Raw("error", "data", "supported"), `-32022["2025-06-18"]`)
 
 	g.Apply(t, atlas+tenant(`mcp: {versions: ["2026-07-28"]}`))
-	equal(t, "legacy", client.RPC(t, "initialize", `"protocolVersion":"2025-11-25"`).Raw("error", "code"), "-32022")
+	must.Equal(t, "legacy", client.RPC(t, "initialize", `"protocolVersion":"2025-11-25"`).Raw("error", "code"), "-32022")
 }
 
 func TestModernRequestsMustMatchTheirHeaders(t *testing.T) {
@@ -213,7 +214,7 @@ func TestModernRequestsMustMatchTheirHeaders(t *testing.T) {
 	client := start(t, atlas+remote("s", up.URL, "")).As("atlas").Speaking(protocol.Rev20260728)
 	fails := func(reply gatewaytest.Reply, want string) {
 		t.Helper()
-		equal(t, reply.Body, fmt.Sprint(reply.Status, " ", reply.Raw("error", "code")), want)
+		must.Equal(t, reply.Body, fmt.Sprint(reply.Status, " ", reply.Raw("error", "code")), want)
 	}
 
 	fails(client.With("Mcp-Method", "tools/list").Call(t, "s_run", "{}"), "400 -32020")
@@ -226,7 +227,7 @@ func TestModernRequestsMustMatchTheirHeaders(t *testing.T) {
 	fails(client.Speaking("2099-01-01").RPC(t, "tools/list", ""), "400 -32022")
 	fails(client.RPC(t, "initialize", ""), "404 -32601")
 	fails(client.RPC(t, "ping", ""), "404 -32601")
-	equal(t, "calls upstream", len(up.Calls()), 0)
+	must.Equal(t, "calls upstream", len(up.Calls()), 0)
 
 	client.With("Mcp-Param-Region", "=?base64?w6k=?=").With("Mcp-Param-N", "7.0").Call(t, "s_run", `{"region":"é","n":7}`).Expect(t, "ok", `"resultType":"complete"`)
 	client.Post(t, "s_run", `{"region":"é","n":7}`).Expect(t, "ok")
@@ -247,19 +248,19 @@ func TestBatches(t *testing.T) {
 		return g.As("atlas").With(protocol.HeaderVersion, revision).Do(t, http.MethodPost, "/mcp", "["+strings.Join(entries, ",")+"]")
 	}
 
-	equal(t, "status", batch("", read, read).Expect(t, "batch_too_large", "-32600").Status, http.StatusOK)
+	must.Equal(t, "status", batch("", read, read).Expect(t, "batch_too_large", "-32600").Status, http.StatusOK)
 	batch("", strings.Repeat(ping+",", 32)+read).Expect(t, "batch_too_large")
 	batch("2025-06-18", read).Expect(t, "invalid_request")
 	batch("", read, `{"jsonrpc":"2.0","id":3,"method":"initialize"}`).Expect(t, "invalid_request")
-	equal(t, "only notifications", batch("", note, note).Status, http.StatusAccepted)
-	equal(t, "calls upstream", len(up.Calls()), 0)
+	must.Equal(t, "only notifications", batch("", note, note).Status, http.StatusAccepted)
+	must.Equal(t, "calls upstream", len(up.Calls()), 0)
 
 	g.Apply(t, resources+tenant("mcp: {maxBatchCalls: 2}"))
 	reply := batch("2025-03-26", read, note, write, ping)
 	for i, want := range []string{"ok", "permission_denied", "ok"} {
 		gatewaytest.Reply{Status: reply.Status, Body: reply.Raw(fmt.Sprint(i))}.Expect(t, want)
 	}
-	equal(t, "calls upstream", len(up.Calls()), 1)
+	must.Equal(t, "calls upstream", len(up.Calls()), 1)
 
 	g.Apply(t, resources+tenant("mcp: {maxBatchCalls: 0}"))
 	batch("", ping).Expect(t, "batch_too_large")
@@ -269,13 +270,13 @@ func TestOriginsAndHosts(t *testing.T) {
 	g := start(t, atlas+tenant(`url: "https://acme.example.com:443/", allowedOrigins: ["https://app.example.com"]`))
 	client := g.As("atlas")
 	for _, origin := range []string{"https://acme.example.com", "https://app.example.com", g.URL} {
-		equal(t, origin, client.With("Origin", origin).RPC(t, "ping", "").Expect(t, "ok").Header.Get("Access-Control-Allow-Origin"), origin)
+		must.Equal(t, origin, client.With("Origin", origin).RPC(t, "ping", "").Expect(t, "ok").Header.Get("Access-Control-Allow-Origin"), origin)
 	}
 	for _, origin := range []string{"https://other.example.com", "http://app.example.com", "null", "http://localhost:1"} {
-		equal(t, origin, client.With("Origin", origin).RPC(t, "ping", "").Expect(t, "origin_forbidden").Status, http.StatusForbidden)
+		must.Equal(t, origin, client.With("Origin", origin).RPC(t, "ping", "").Expect(t, "origin_forbidden").Status, http.StatusForbidden)
 		client.With("Origin", origin).Get(t, "/api/v1/tools").Expect(t, "origin_forbidden")
 	}
 	client.With("Host", "rebound.example.com").RPC(t, "ping", "").Expect(t, "origin_forbidden")
 	client.With("Host", "acme.example.com").RPC(t, "ping", "").Expect(t, "ok")
-	equal(t, "the URL comes from the Tenant", client.With("X-Forwarded-Host", "other.example.com").Get(t, "/agents.json").Text("mcp", "url"), "https://acme.example.com:443/mcp")
+	must.Equal(t, "the URL comes from the Tenant", client.With("X-Forwarded-Host", "other.example.com").Get(t, "/agents.json").Text("mcp", "url"), "https://acme.example.com:443/mcp")
 }

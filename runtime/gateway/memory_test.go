@@ -5,8 +5,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/rawjson"
+	"github.com/grantway/grantway/test/must"
 )
 
 func TestWhatAwaitsApprovalIsSmallEnoughToRead(t *testing.T) {
@@ -29,14 +29,14 @@ func TestLargeRequestsShareABudgetOfMemory(t *testing.T) {
 
 	var first sync.WaitGroup
 	first.Go(func() { g.As("atlas").Post(t, "s_waits", heavy) })
-	gatewaytest.Eventually(t, "the first call runs", func() bool { return len(up.Calls()) == 1 })
+	must.Eventually(t, "the first call runs", func() bool { return len(up.Calls()) == 1 })
 	refused, small, others := g.As("atlas").Call(t, "s_run", heavy), g.As("atlas").Call(t, "s_run", "{}"), g.As("other").Call(t, "s_run", heavy)
 	close(proceed)
 	first.Wait()
 	refused.Expect(t, "rate_limited", "512 MiB")
 	small.Expect(t, "ok")
 	others.Expect(t, "ok")
-	gatewaytest.Eventually(t, "the memory is free again", func() bool { return g.As("atlas").Call(t, "s_run", heavy).Outcome() == "ok" })
+	must.Eventually(t, "the memory is free again", func() bool { return g.As("atlas").Call(t, "s_run", heavy).Outcome() == "ok" })
 
 	g.As("other").Post(t, "s_run", `{"a":[`+strings.Repeat("1,", rawjson.MaxValues)+`1]}`).Expect(t, "invalid_request", "1000000 values")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/grantway/grantway/runtime/gateway"
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/test/must"
 	"github.com/grantway/grantway/test/postgres"
 )
 
@@ -32,15 +33,15 @@ func TestOnPostgreSQL(t *testing.T) {
 
 		for range 2 {
 			g := start(t, manifests, old.SameData, gatewaytest.OnDatabase(url))
-			equal(t, "audit log", fmt.Sprint(g.Audit(t)), before)
-			equal(t, "held", len(g.Admin(t, http.MethodGet, "/admin/held").Names()), 1)
+			must.Equal(t, "audit log", fmt.Sprint(g.Audit(t)), before)
+			must.Equal(t, "held", len(g.Admin(t, http.MethodGet, "/admin/held").Names()), 1)
 			g.Stop()
 		}
 		old.As("atlas").Post(t, "s_run", "").Expect(t, "store_unavailable")
 		g := start(t, manifests, gatewaytest.OnDatabase(url))
 		g.As("atlas").Post(t, "s_run", `{"request_id":"key-0001"}`).Expect(t, "ok")
-		equal(t, "left of the limit", admitted(t, g.As("atlas"), "s_run"), 1)
-		equal(t, "balances and calls", fmt.Sprint(balances(t, g), len(up.Calls())), "agent:atlas=3/93")
+		must.Equal(t, "left of the limit", admitted(t, g.As("atlas"), "s_run"), 1)
+		must.Equal(t, "balances and calls", fmt.Sprint(balances(t, g), len(up.Calls())), "agent:atlas=3/93")
 
 		refuses := func(options gateway.Options, url, want string) {
 			t.Helper()
@@ -68,15 +69,15 @@ func TestOnPostgreSQL(t *testing.T) {
 			session := func(g *gatewaytest.Gateway) string {
 				return g.As("atlas").Post(t, "s_run", "").Expect(t, "ok").Text("data", "session")
 			}
-			equal(t, mode, session(one), session(two))
+			must.Equal(t, mode, session(one), session(two))
 			state.epoch.Add(1)
 			renewed := session(two)
-			equal(t, "after the server's restart", session(one), renewed)
+			must.Equal(t, "after the server's restart", session(one), renewed)
 			one.Stop()
 			two.Stop()
-			equal(t, "after every replica's", session(start(t, manifests, gatewaytest.OnDatabase(url))), renewed)
+			must.Equal(t, "after every replica's", session(start(t, manifests, gatewaytest.OnDatabase(url))), renewed)
 			for _, turn := range up.Received("") {
-				equal(t, "the session was ended", turn.Request.Method == http.MethodDelete && turn.Request.Header.Get(protocol.HeaderSession) == renewed, false)
+				must.Equal(t, "the session was ended", turn.Request.Method == http.MethodDelete && turn.Request.Header.Get(protocol.HeaderSession) == renewed, false)
 			}
 		}
 	})
@@ -87,7 +88,7 @@ func TestOnPostgreSQL(t *testing.T) {
 		here := one.As("atlas").InSession(t, "{}")
 		there := here
 		there.URL = two.URL
-		gatewaytest.Eventually(t, "the log level is in force at the other", func() bool {
+		must.Eventually(t, "the log level is in force at the other", func() bool {
 			here.RPC(t, "logging/setLevel", `"level":"error"`).Expect(t, "ok")
 			return len(there.Call(t, "lib_work", "{}").Earlier) == 1
 		})
@@ -95,11 +96,11 @@ func TestOnPostgreSQL(t *testing.T) {
 		stream := there.Stream(t, "", "")
 		here.RPC(t, "resources/subscribe", `"uri":"doc://readme"`).Expect(t, "ok")
 		_ = l.ResourceUpdated(t.Context(), &mcp.ResourceUpdatedNotificationParams{URI: "doc://readme"})
-		equal(t, "update", stream.Next().Text("params", "uri"), "doc://readme")
+		must.Equal(t, "update", stream.Next().Text("params", "uri"), "doc://readme")
 
 		replied := make(chan gatewaytest.Reply)
 		go func() { replied <- there.Call(t, "lib_wait", "{}") }()
-		gatewaytest.Eventually(t, "the call waits", func() bool { return l.waiting.Load() == 1 })
+		must.Eventually(t, "the call waits", func() bool { return l.waiting.Load() == 1 })
 		here.Do(t, http.MethodPost, "/mcp", `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`)
 		(<-replied).Expect(t, "cancelled")
 	})
@@ -116,7 +117,7 @@ func TestOnPostgreSQL(t *testing.T) {
 		})
 		const key = `{"request_id":"key-0001"}`
 		go func() { running <- client.Post(t, "s_last", key) }()
-		gatewaytest.Eventually(t, "the call runs", func() bool { return len(up.Calls()) == 1 })
+		must.Eventually(t, "the call runs", func() bool { return len(up.Calls()) == 1 })
 
 		db.Crash()
 		close(finish)
@@ -124,12 +125,12 @@ func TestOnPostgreSQL(t *testing.T) {
 		client.Post(t, "s_charged", "").Expect(t, "store_unavailable")
 		client.Post(t, "s_free", `{"request_id":"key-0002"}`).Expect(t, "store_unavailable")
 		client.Post(t, "s_free", "").Expect(t, "ok")
-		equal(t, "calls", len(up.Calls()), 2)
+		must.Equal(t, "calls", len(up.Calls()), 2)
 
 		db.Up()
-		gatewaytest.Eventually(t, "the result is stored", func() bool { return client.Post(t, "s_last", key).Outcome() == "ok" })
-		gatewaytest.Eventually(t, "charged calls run", func() bool { return client.Post(t, "s_charged", "").Outcome() == "ok" })
-		equal(t, "calls", len(up.Calls()), 3)
-		equal(t, "the password is in the log", strings.Contains(g.Output.String(), "hunter2"), false)
+		must.Eventually(t, "the result is stored", func() bool { return client.Post(t, "s_last", key).Outcome() == "ok" })
+		must.Eventually(t, "charged calls run", func() bool { return client.Post(t, "s_charged", "").Outcome() == "ok" })
+		must.Equal(t, "calls", len(up.Calls()), 3)
+		must.Equal(t, "the password is in the log", strings.Contains(g.Output.String(), "hunter2"), false)
 	})
 }

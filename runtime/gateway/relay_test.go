@@ -12,6 +12,7 @@ import (
 
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/test/must"
 )
 
 func TestResourcesAndPromptsAreUnderTheSameRule(t *testing.T) {
@@ -32,12 +33,12 @@ func TestResourcesAndPromptsAreUnderTheSameRule(t *testing.T) {
 			}
 		}
 		for _, r := range requests {
-			equal(t, "status", g.As("scoped").RPC(t, r[0], r[1]).Expect(t, "permission_denied").Status, http.StatusOK)
+			must.Equal(t, "status", g.As("scoped").RPC(t, r[0], r[1]).Expect(t, "permission_denied").Status, http.StatusOK)
 			g.As("unscoped").RPC(t, r[0], r[1]).Expect(t, "insufficient_scope")
 		}
 		for method, key := range map[string]string{"resources/list": "resources", "resources/templates/list": "resourceTemplates", "prompts/list": "prompts"} {
 			for caller, sees := range map[string]bool{"atlas": true, "scoped": false, "unscoped": false} {
-				equal(t, caller+" "+method, len(g.As(caller).RPC(t, method, "").Expect(t, "ok").Names("result", key)) > 0, sees)
+				must.Equal(t, caller+" "+method, len(g.As(caller).RPC(t, method, "").Expect(t, "ok").Names("result", key)) > 0, sees)
 			}
 		}
 
@@ -65,16 +66,16 @@ func TestOnlyWhatIsRelayedIsDeclared(t *testing.T) {
 		remote("lib", l.url, `toolRules: [{match: "*", access: Hidden}]`): `{"logging":{},"tools":{"listChanged":true}}`,
 	} {
 		g.Apply(t, atlas+manifests)
-		equal(t, manifests, g.As("atlas").RPC(t, "initialize", "").Raw("result", "capabilities"), want)
-		equal(t, "prompts/list is unknown", g.As("atlas").RPC(t, "prompts/list", "").Raw("error", "code") == "-32601", !strings.Contains(want, "prompts"))
+		must.Equal(t, manifests, g.As("atlas").RPC(t, "initialize", "").Raw("result", "capabilities"), want)
+		must.Equal(t, "prompts/list is unknown", g.As("atlas").RPC(t, "prompts/list", "").Raw("error", "code") == "-32601", !strings.Contains(want, "prompts"))
 	}
 
 	g.Apply(t, remote("lib", l.url, `toolRules: [{match: "*", access: Public}]`))
 	g.As("").RPC(t, "resources/read", `"uri":"doc://readme"`).Expect(t, "unauthenticated")
 
 	g.Apply(t, atlas+remote("lib", l.url, "")+tenant("mcp: {streaming: false}"))
-	equal(t, "session id", g.As("atlas").RPC(t, "initialize", "").Header.Get(protocol.HeaderSession), "")
-	equal(t, "type", g.As("atlas").RPC(t, "tools/call", `"name":"lib_work","_meta":{"progressToken":1}`).Header.Get("Content-Type"), "application/json")
+	must.Equal(t, "session id", g.As("atlas").RPC(t, "initialize", "").Header.Get(protocol.HeaderSession), "")
+	must.Equal(t, "type", g.As("atlas").RPC(t, "tools/call", `"name":"lib_work","_meta":{"progressToken":1}`).Header.Get("Content-Type"), "application/json")
 }
 
 func TestAURIChangesOnlyOnAClashAndLinksResolve(t *testing.T) {
@@ -105,10 +106,10 @@ func TestAURIChangesOnlyOnAClashAndLinksResolve(t *testing.T) {
 
 	list := client.RPC(t, "resources/list", "")
 	for i, want := range [][2]string{{"doc://a", "a has doc://a"}, {"doc://b", "b has doc://b"}, {"doc://readme", "a has doc://readme"}, {"grantway://b/doc://readme", "b has doc://readme"}} {
-		equal(t, "listed", list.Text("result", "resources", fmt.Sprint(i), "uri"), want[0])
+		must.Equal(t, "listed", list.Text("result", "resources", fmt.Sprint(i), "uri"), want[0])
 		resolves(want[0], want[1])
 	}
-	equal(t, "a bad resource is withheld", g.Observations(t).Catalog["c"].Withheld[0].Name, "resource")
+	must.Equal(t, "a bad resource is withheld", g.Observations(t).Catalog["c"].Withheld[0].Name, "resource")
 	for _, server := range []string{"a", "b"} {
 		resolves(client.Call(t, server+"_link", "{}").Text("result", "content", "0", "uri"), server+" has page://wiki/7")
 		resolves(client.RPC(t, "prompts/get", `"name":"`+server+`_greet","arguments":{"who":"x"}`).Text("result", "messages", "0", "content", "uri"), server+" has doc://readme")
@@ -135,12 +136,12 @@ func TestProgressAndLogsReachOnlyAClientThatAsked(t *testing.T) {
 			return strings.Join(events, " ")
 		}
 		modern, legacy := g.As("atlas").Speaking(protocol.Rev20260728), g.As("atlas").InSession(t, "{}")
-		equal(t, "progress", heard(legacy, `"progressToken":9007199254740993`), "9007199254740993")
-		equal(t, "all", heard(modern, `"progressToken":"p","`+protocol.MetaLogLevel+`":"debug"`), `"p" detail trouble`)
-		equal(t, "modern, with no level", heard(modern, ""), "")
+		must.Equal(t, "progress", heard(legacy, `"progressToken":9007199254740993`), "9007199254740993")
+		must.Equal(t, "all", heard(modern, `"progressToken":"p","`+protocol.MetaLogLevel+`":"debug"`), `"p" detail trouble`)
+		must.Equal(t, "modern, with no level", heard(modern, ""), "")
 		legacy.RPC(t, "logging/setLevel", `"level":"warning"`).Expect(t, "ok")
-		equal(t, "legacy, from warning up", heard(legacy, ""), "trouble")
-		equal(t, "without a stream", heard(legacy.With("Accept", "application/json"), `"progressToken":1`), "")
+		must.Equal(t, "legacy, from warning up", heard(legacy, ""), "trouble")
+		must.Equal(t, "without a stream", heard(legacy.With("Accept", "application/json"), `"progressToken":1`), "")
 	})
 }
 
@@ -149,7 +150,7 @@ func TestCancellationReachesTheServer(t *testing.T) {
 		g := start(t, atlas+remote("lib", l.url, "timeout: 1h"))
 		waiting := func(n int64) {
 			t.Helper()
-			gatewaytest.Eventually(t, fmt.Sprint(n, " calls wait"), func() bool { return l.waiting.Load() == n })
+			must.Eventually(t, fmt.Sprint(n, " calls wait"), func() bool { return l.waiting.Load() == n })
 		}
 		modern := g.As("atlas").Speaking(protocol.Rev20260728)
 		ctx, hangUp := context.WithCancel(t.Context())
@@ -165,7 +166,7 @@ func TestCancellationReachesTheServer(t *testing.T) {
 		const cancel = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`
 		g.As("atlas").InSession(t, "{}").Do(t, http.MethodPost, "/mcp", cancel)
 		legacy.RPC(t, "ping", "")
-		equal(t, "calls left after another session's cancellation", l.waiting.Load(), 1)
+		must.Equal(t, "calls left after another session's cancellation", l.waiting.Load(), 1)
 		legacy.Do(t, http.MethodPost, "/mcp", cancel)
 		(<-replied).Expect(t, "cancelled")
 		waiting(0)
@@ -178,12 +179,12 @@ func TestAClientHearsWhenItsOwnListChanges(t *testing.T) {
 		holder := base + agent("atlas", `"*"`, "")
 		g := start(t, holder)
 		modern := g.As("atlas").Speaking(protocol.Rev20260728).Stream(t, "subscriptions/listen", `"notifications":{"toolsListChanged":true,"promptsListChanged":true}`)
-		equal(t, "acknowledged", modern.Next().Raw("params"), `{"notifications":{"toolsListChanged":true,"promptsListChanged":true},"_meta":{"io.modelcontextprotocol/subscriptionId":1}}`)
+		must.Equal(t, "acknowledged", modern.Next().Raw("params"), `{"notifications":{"toolsListChanged":true,"promptsListChanged":true},"_meta":{"io.modelcontextprotocol/subscriptionId":1}}`)
 		streams := []*gatewaytest.Events{modern, g.As("atlas").InSession(t, "{}").Stream(t, "", "")}
 		hears := func(list string) {
 			t.Helper()
 			for _, stream := range streams {
-				equal(t, "event", stream.Next().Text("method"), "notifications/"+list+"/list_changed")
+				must.Equal(t, "event", stream.Next().Text("method"), "notifications/"+list+"/list_changed")
 			}
 		}
 
@@ -194,13 +195,13 @@ func TestAClientHearsWhenItsOwnListChanges(t *testing.T) {
 		hears("tools")
 		l.tool("wonder", nil)
 		hears("tools")
-		equal(t, "the new tool is listed", slices.Contains(g.As("atlas").Tools(t), "lib_wonder"), true)
+		must.Equal(t, "the new tool is listed", slices.Contains(g.As("atlas").Tools(t), "lib_wonder"), true)
 		g.Apply(t, holder+grant("prompts", "atlas", "lib:prompts/get", ""))
 		hears("tools")
 
 		g.Apply(t, base)
 		modern.Next().Expect(t, "ok", protocol.MetaSubscription)
-		equal(t, "after the token is gone", streams[1].Next().Body, "")
+		must.Equal(t, "after the token is gone", streams[1].Next().Body, "")
 	})
 }
 
@@ -214,26 +215,26 @@ func TestASubscriptionLastsAsLongAsItsGrant(t *testing.T) {
 		legacy := g.As("atlas").InSession(t, "{}")
 		legacy.RPC(t, "resources/subscribe", `"uri":"doc://readme"`).Expect(t, "ok")
 		modern := g.As("atlas").Speaking(protocol.Rev20260728).Stream(t, "subscriptions/listen", `"notifications":{"resourceSubscriptions":["doc://readme"]}`)
-		equal(t, "granted", modern.Next().Raw("params", "notifications"), `{"resourceSubscriptions":["doc://readme"]}`)
+		must.Equal(t, "granted", modern.Next().Raw("params", "notifications"), `{"resourceSubscriptions":["doc://readme"]}`)
 		stream := legacy.Stream(t, "", "")
 
 		for _, uri := range []string{"doc://lib", "doc://readme"} {
 			_ = l.ResourceUpdated(t.Context(), &mcp.ResourceUpdatedNotificationParams{URI: uri})
 		}
-		equal(t, "updates", stream.Next().Text("params", "uri")+" "+modern.Next().Text("params", "uri"), "doc://readme doc://readme")
+		must.Equal(t, "updates", stream.Next().Text("params", "uri")+" "+modern.Next().Text("params", "uri"), "doc://readme doc://readme")
 
 		// A new backend takes the subscription over at some point, so changes go on until one is heard.
 		g.Apply(t, holder(2)+reads)
 		heard := make(chan string, 1)
 		go func() { heard <- modern.Next().Text("params", "uri") }()
-		gatewaytest.Eventually(t, "a change is heard through the new backend", func() bool {
+		must.Eventually(t, "a change is heard through the new backend", func() bool {
 			_ = l.ResourceUpdated(t.Context(), &mcp.ResourceUpdatedNotificationParams{URI: "doc://readme"})
 			return len(heard) == 1
 		})
-		equal(t, "update", <-heard, "doc://readme")
+		must.Equal(t, "update", <-heard, "doc://readme")
 
 		g.Apply(t, holder(2))
-		gatewaytest.Eventually(t, "the server has no subscriber", func() bool {
+		must.Eventually(t, "the server has no subscriber", func() bool {
 			for range l.subscribers.Range {
 				return false
 			}
@@ -251,13 +252,13 @@ func TestAnAnswerIsAcceptedAtAnyReplicaFromItsCallerOnly(t *testing.T) {
 		client := one.As("atlas").InSession(t, `{"elicitation":{}}`)
 		call := client.Stream(t, "tools/call", `"name":"lib_ask"`)
 		question := call.Next()
-		equal(t, "question", question.Text("method")+" "+question.Text("params", "message"), "elicitation/create Name?")
+		must.Equal(t, "question", question.Text("method")+" "+question.Text("params", "message"), "elicitation/create Name?")
 
 		answer := `{"jsonrpc":"2.0","id":` + question.Raw("id") + `,"result":{"action":"accept","content":{"name":"atlas"}}}`
 		two.As("other").Do(t, http.MethodPost, "/mcp", answer).Expect(t, "invalid_request")
 		client.URL = two.URL
-		equal(t, "another caller's session", client.With("Authorization", "Bearer "+gatewaytest.Token("other")).RPC(t, "ping", "").Status, http.StatusNotFound)
-		equal(t, "status", client.Do(t, http.MethodPost, "/mcp", answer).Status, http.StatusAccepted)
+		must.Equal(t, "another caller's session", client.With("Authorization", "Bearer "+gatewaytest.Token("other")).RPC(t, "ping", "").Status, http.StatusNotFound)
+		must.Equal(t, "status", client.Do(t, http.MethodPost, "/mcp", answer).Status, http.StatusAccepted)
 		call.Next().Expect(t, "ok", "hello atlas")
 	}
 }
@@ -309,8 +310,8 @@ func TestAnExchangeThatCannotBeCarriedEndsTheCallAtOnce(t *testing.T) {
 	g.As("atlas").Post(t, "modern_ask", "{}").Expect(t, "client_unsupported")
 	g.As("atlas").Speaking(protocol.Rev20260728).RPC(t, "tools/call", `"name":"legacy_ask","_meta":{"`+protocol.MetaCapabilities+`":{"sampling":{}}}`).
 		Expect(t, "client_unsupported", "sampling/createMessage")
-	gatewaytest.Eventually(t, "the server is told", func() bool { return len(insistent.Received("notifications/cancelled")) == 1 })
-	equal(t, "declared for a modern client", string(insistent.Received("initialize")[1].Params.Get("capabilities")), "{}")
+	must.Eventually(t, "the server is told", func() bool { return len(insistent.Received("notifications/cancelled")) == 1 })
+	must.Equal(t, "declared for a modern client", string(insistent.Received("initialize")[1].Params.Get("capabilities")), "{}")
 }
 
 func TestStreamsEndAtShutdown(t *testing.T) {
@@ -339,5 +340,5 @@ func TestAnUpdateNamesNothingThatTheConditionHides(t *testing.T) {
 	g := start(t, remote("s", up.URL, "")+agent("atlas", `"*"`, "")+grant("g", "atlas", `"*"`, `condition: '!args.uri.contains("secret")'`))
 	stream := g.As("atlas").Speaking(protocol.Rev20260728).Stream(t, "subscriptions/listen", `"notifications":{"resourceSubscriptions":["x://docs"]}`)
 	stream.Next()
-	equal(t, "first update", stream.Next().Text("params", "uri"), "x://docs/open")
+	must.Equal(t, "first update", stream.Next().Text("params", "uri"), "x://docs/open")
 }

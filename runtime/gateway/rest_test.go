@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/grantway/grantway/test/must"
 )
 
 func TestRESTEnvelopes(t *testing.T) {
@@ -24,12 +26,12 @@ func TestRESTEnvelopes(t *testing.T) {
 	client := start(t, atlas+remote("s", up.URL, "")).As("atlas")
 
 	reply := client.Post(t, "s_text", "")
-	equal(t, "success", reply.Raw(), `{"ok":true,"data":{"content":[{"type":"text","text":"hi"}]},"meta":{"request_id":"`+reply.Header.Get("X-Request-Id")+`"}}`)
+	must.Equal(t, "success", reply.Raw(), `{"ok":true,"data":{"content":[{"type":"text","text":"hi"}]},"meta":{"request_id":"`+reply.Header.Get("X-Request-Id")+`"}}`)
 	reply = client.Post(t, "s_fails", "{}")
-	equal(t, "failure", reply.Raw(), `{"ok":false,"error":{"code":"tool_failed","status":422,"message":"no such page"},"meta":{"request_id":"`+reply.Header.Get("X-Request-Id")+`"}}`)
-	equal(t, "status", reply.Status, http.StatusUnprocessableEntity)
+	must.Equal(t, "failure", reply.Raw(), `{"ok":false,"error":{"code":"tool_failed","status":422,"message":"no such page"},"meta":{"request_id":"`+reply.Header.Get("X-Request-Id")+`"}}`)
+	must.Equal(t, "status", reply.Status, http.StatusUnprocessableEntity)
 	client.Post(t, "s_errs", "{}").Expect(t, "tool_failed", "own words")
-	equal(t, "over MCP it is unchanged", client.Call(t, "s_errs", "{}").Raw("error"), `{"code":-32001,"message":"own words","data":[1]}`)
+	must.Equal(t, "over MCP it is unchanged", client.Call(t, "s_errs", "{}").Raw("error"), `{"code":-32001,"message":"own words","data":[1]}`)
 
 	client.Get(t, "/nowhere").Expect(t, "not_found")
 	client.Get(t, "/metrics").Expect(t, "not_found")
@@ -54,18 +56,18 @@ func TestAQueryIsTypedByTheSchema(t *testing.T) {
 		`l=[1,2]&o={"k":1}`:                `{"l":[1,2],"o":{"k":1}}`,
 		"grant_id=everything":              `{}`,
 	} {
-		equal(t, query, client.Get(t, "/api/v1/tools/s_find?"+query).Raw("data"), want)
+		must.Equal(t, query, client.Get(t, "/api/v1/tools/s_find?"+query).Raw("data"), want)
 	}
 	for _, query := range []string{"n=x", "n=1,2", "s=a&s=b", "s=%ff", "b=yes"} {
 		client.Get(t, "/api/v1/tools/s_find?"+query).Expect(t, "invalid_arguments")
 	}
-	equal(t, "allowed", client.Get(t, "/api/v1/tools/s_hinted").Expect(t, "method_not_allowed").Header.Get("Allow"), "POST")
+	must.Equal(t, "allowed", client.Get(t, "/api/v1/tools/s_hinted").Expect(t, "method_not_allowed").Header.Get("Allow"), "POST")
 }
 
 func TestOpenAPISchemasResolveInTheirDocument(t *testing.T) {
 	up := upstream(t, `{"name":"run","inputSchema":{"type":"object","$defs":{"n":{"type":"integer"}},"properties":{"n":{"$ref":"#/$defs/n"},"next":{"$ref":"#"}}}}`)
 	reply := start(t, atlas+remote("s", up.URL, "")).As("atlas").Get(t, "/api/v1/openapi.json")
-	equal(t, "version", reply.Text("openapi"), "3.1.0")
+	must.Equal(t, "version", reply.Text("openapi"), "3.1.0")
 
 	document, err := jsonschema.UnmarshalJSON(strings.NewReader(reply.Body))
 	compiler := jsonschema.NewCompiler()
@@ -73,6 +75,6 @@ func TestOpenAPISchemasResolveInTheirDocument(t *testing.T) {
 		t.Fatal(reply)
 	}
 	body := compiler.MustCompile("urn:document#/paths/~1api~1v1~1tools~1s_run/post/requestBody/content/application~1json/schema")
-	equal(t, "a good body passes", body.Validate(map[string]any{"next": map[string]any{"n": 1}}), nil)
-	equal(t, "a bad body fails", body.Validate(map[string]any{"next": map[string]any{"n": "1"}}) != nil, true)
+	must.Equal(t, "a good body passes", body.Validate(map[string]any{"next": map[string]any{"n": 1}}), nil)
+	must.Equal(t, "a bad body fails", body.Validate(map[string]any{"next": map[string]any{"n": "1"}}) != nil, true)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/grantway/grantway/runtime/call"
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/test/must"
 )
 
 // sessions makes an upstream hand out session ids, and forget them all when its epoch moves.
@@ -44,8 +45,8 @@ func TestOneReinitializationServesAllWaiters(t *testing.T) {
 
 	state.epoch.Add(1)
 	before := state.opened.Load()
-	equal(t, "successes", concurrently(20, func() string { return client.Post(t, "s_run", "").Outcome() })["ok"], 20)
-	equal(t, "new sessions", state.opened.Load()-before, 1)
+	must.Equal(t, "successes", concurrently(20, func() string { return client.Post(t, "s_run", "").Outcome() })["ok"], 20)
+	must.Equal(t, "new sessions", state.opened.Load()-before, 1)
 }
 
 // recreated is an Agent of a name that another had, with the token of "successor".
@@ -88,30 +89,30 @@ func TestSessionsKeepCallersApart(t *testing.T) {
 		slices.Sort(ids)
 		return len(slices.Compact(ids))
 	}
-	equal(t, "one for each caller and owner, and each anonymous call", distinct(), 5)
+	must.Equal(t, "one for each caller and owner, and each anonymous call", distinct(), 5)
 
 	before := g.As("other").Post(t, "s_run", "").Text("data", "session")
 	g.Apply(t, atlas+server(""))
 	g.Apply(t, atlas+recreated("other")+grant("other", "other", `"*"`, "")+server(""))
-	equal(t, "a recreated Agent inherits the session", g.As("successor").Post(t, "s_run", "").Expect(t, "ok").Text("data", "session") == before, false)
+	must.Equal(t, "a recreated Agent inherits the session", g.As("successor").Post(t, "s_run", "").Expect(t, "ok").Text("data", "session") == before, false)
 
 	g.Apply(t, callers+server("mode: Shared"))
-	equal(t, "shared", distinct(), 1)
+	must.Equal(t, "shared", distinct(), 1)
 	g.Apply(t, callers+server("maxSessions: 1"))
 	first := g.As("other").Post(t, "s_run", "").Text("data", "session")
 	g.As("").Post(t, "s_open", "").Expect(t, "rate_limited")
 	g.As("atlas").Post(t, "s_run", `{"grant_id":"second"}`).Expect(t, "ok")
-	equal(t, "the idle session was kept at the cap", g.As("other").Post(t, "s_run", "").Expect(t, "ok").Text("data", "session") == first, false)
+	must.Equal(t, "the idle session was kept at the cap", g.As("other").Post(t, "s_run", "").Expect(t, "ok").Text("data", "session") == first, false)
 
 	g.Apply(t, callers+server("idleTimeout: 1ms"))
 	before = g.As("other").Post(t, "s_run", "").Text("data", "session")
-	gatewaytest.Eventually(t, "the idle session is ended", func() bool {
+	must.Eventually(t, "the idle session is ended", func() bool {
 		return slices.ContainsFunc(up.Received(""), func(turn *turn) bool {
 			return turn.Request.Method == http.MethodDelete && turn.Request.Header.Get(protocol.HeaderSession) == before
 		})
 	})
 	g.Stop()
-	equal(t, "sessions left open", state.opened.Load()-state.ended.Load(), 0)
+	must.Equal(t, "sessions left open", state.opened.Load()-state.ended.Load(), 0)
 }
 
 func TestACallThatMayHaveRunIsNeverSentAgain(t *testing.T) {
@@ -135,7 +136,7 @@ func TestACallThatMayHaveRunIsNeverSentAgain(t *testing.T) {
 			client.Post(t, "s_run", "").Expect(t, "ok")
 			up.Script(func(turn *turn) bool { return turn.IsCall() && script(turn) })
 			client.Post(t, "s_run", "").Expect(t, "upstream_unavailable")
-			equal(t, "calls", len(up.Calls())+len(elsewhere.Calls()), 2)
+			must.Equal(t, "calls", len(up.Calls())+len(elsewhere.Calls()), 2)
 			up.Script(nil)
 			client.Post(t, "s_run", "").Expect(t, "ok")
 		})

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/grantway/grantway/test/must"
 )
 
 const notesTable = `"CREATE TABLE notes (id INTEGER PRIMARY KEY, body TEXT UNIQUE, caller TEXT, owner TEXT, day DATE)"`
@@ -26,17 +28,17 @@ func TestSQLBindsArgumentsAndTheCaller(t *testing.T) {
 	)).As("atlas")
 
 	saved := client.Call(t, "save", `{"body":"'); DROP TABLE notes; --","caller":"forged","owner":"forged"}`)
-	equal(t, "structured", saved.Raw("result", "structuredContent"), `{"rows":[{"id":1}]}`)
-	equal(t, "text", saved.Text("result", "content", "0", "text"), `{"rows":[{"id":1}]}`)
+	must.Equal(t, "structured", saved.Raw("result", "structuredContent"), `{"rows":[{"id":1}]}`)
+	must.Equal(t, "text", saved.Text("result", "content", "0", "text"), `{"rows":[{"id":1}]}`)
 	client.Post(t, "save", `{"body":"b"}`).Expect(t, "ok")
 	client.Post(t, "save", `{"body":"b"}`).Expect(t, "tool_failed", "UNIQUE")
-	equal(t, "rows", client.Get(t, "/api/v1/tools/list").Raw("data", "rows"), `[{"body":"b","caller":"agent:atlas","owner":"acme","day":"2027-01-02"},`+
+	must.Equal(t, "rows", client.Get(t, "/api/v1/tools/list").Raw("data", "rows"), `[{"body":"b","caller":"agent:atlas","owner":"acme","day":"2027-01-02"},`+
 		`{"body":"'); DROP TABLE notes; --","caller":"agent:atlas","owner":"acme","day":"2027-01-02"}]`)
 
-	equal(t, "row", client.Post(t, "echo", `{"caller":"forged"}`).Raw("data", "rows", "0"),
+	must.Equal(t, "row", client.Post(t, "echo", `{"caller":"forged"}`).Raw("data", "rows", "0"),
 		`{"v":null,"argument":"forged","caller":"agent:atlas","g":"everything","text":":v;","blob":"AP8=","v:1":1}`)
 	for value, want := range map[string]string{"9007199254740993": "9007199254740993", "2.0": "2", "0.1": "0.1", "true": "1", `"a\u0000b"`: `"a\u0000b"`, `[1,{"k":2}]`: `"[1,{\"k\":2}]"`} {
-		equal(t, value, client.Post(t, "echo", `{"v":`+value+`}`).Raw("data", "rows", "0", "v"), want)
+		must.Equal(t, value, client.Post(t, "echo", `{"v":`+value+`}`).Raw("data", "rows", "0", "v"), want)
 	}
 }
 
@@ -51,11 +53,11 @@ func TestSQLIsBounded(t *testing.T) {
 	)).As("atlas")
 
 	many := client.Post(t, "many", "")
-	equal(t, "rows", fmt.Sprint(len(many.Names("data", "rows")), " ", many.Raw("data", "truncated")), "1000 true")
+	must.Equal(t, "rows", fmt.Sprint(len(many.Names("data", "rows")), " ", many.Raw("data", "truncated")), "1000 true")
 	client.Post(t, "slow_second_row", "").Expect(t, "upstream_timeout")
 	client.Post(t, "slow_write", "").Expect(t, "upstream_timeout")
 	client.Post(t, "huge", "").Expect(t, "upstream_unavailable", "32 MiB")
-	equal(t, "rows left by failed writes", client.Post(t, "count", "").Raw("data", "rows"), `[{"n":0}]`)
+	must.Equal(t, "rows left by failed writes", client.Post(t, "count", "").Raw("data", "rows"), `[{"n":0}]`)
 }
 
 func TestSQLReachesNoOtherFile(t *testing.T) {
@@ -66,9 +68,9 @@ func TestSQLReachesNoOtherFile(t *testing.T) {
 		"PRAGMA temp_store_directory = '" + filepath.Dir(other) + "'", "SELECT load_extension('" + other + "')",
 	} {
 		g.Apply(t, atlas+sqlServer(fmt.Sprintf("%q", statement), sqlTool("run", "SELECT 1", true)))
-		equal(t, statement+" as a migration", strings.Contains(g.Observations(t).Catalog["db"].Problem, "spec.sql.migrations[0]"), true)
+		must.Equal(t, statement+" as a migration", strings.Contains(g.Observations(t).Catalog["db"].Problem, "spec.sql.migrations[0]"), true)
 		g.Apply(t, atlas+sqlServer("", sqlTool("run", statement, false)))
-		equal(t, statement+" as a tool", g.As("atlas").Post(t, "run", "").Outcome() == "ok", false)
+		must.Equal(t, statement+" as a tool", g.As("atlas").Post(t, "run", "").Outcome() == "ok", false)
 	}
 	if _, err := os.Stat(other); !os.IsNotExist(err) {
 		t.Fatalf("the other file: %v", err)
@@ -85,7 +87,7 @@ func TestABadStatementIsWithheldAlone(t *testing.T) {
 		`{name: undeclared, statement: "SELECT :cdoe", inputSchema: {type: object, properties: {code: {}}}}`,
 	))
 	sameList(t, "tools", g.As("atlas").Tools(t), "good")
-	equal(t, "withheld", len(g.Observations(t).Catalog["db"].Withheld), 5)
+	must.Equal(t, "withheld", len(g.Observations(t).Catalog["db"].Withheld), 5)
 	g.As("atlas").Post(t, "good", `{"q":"a"}`).Expect(t, "ok")
 }
 
@@ -98,7 +100,7 @@ func TestMigrationsRunOnceAndDataOutlivesEverything(t *testing.T) {
 	g = start(t, atlas+sqlServer(notesTable+seed+`, "INSERT INTO notes DEFAULT VALUES; oops"`, count), g.SameData)
 	g.As("atlas").Post(t, "count", "").Expect(t, "upstream_unavailable")
 	g.Apply(t, atlas+sqlServer(notesTable+`, "DELETE FROM notes"`, count))
-	equal(t, "an edited migration is refused", strings.Contains(g.Observations(t).Catalog["db"].Problem, "has changed"), true)
+	must.Equal(t, "an edited migration is refused", strings.Contains(g.Observations(t).Catalog["db"].Problem, "has changed"), true)
 	g.Apply(t, atlas+sqlServer(notesTable+seed+seed, count))
-	equal(t, "rows", g.As("atlas").Post(t, "count", "").Raw("data", "rows"), `[{"n":2}]`)
+	must.Equal(t, "rows", g.As("atlas").Post(t, "count", "").Raw("data", "rows"), `[{"n":2}]`)
 }

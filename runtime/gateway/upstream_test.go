@@ -14,6 +14,7 @@ import (
 
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/test/must"
 )
 
 const hello = `{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"scripted","version":"1"}}`
@@ -40,15 +41,15 @@ func TestNothingOfTheCallersIsForwarded(t *testing.T) {
 	}
 	sameList(t, "headers", []string{sent.Get("Authorization"), sent.Get("X-Team"), sent.Get("Grantway-Caller"), sent.Get("Grantway-Owner"), sent.Get("X-Request-Id"), sent.Get("Traceparent")[:35]},
 		"Bearer upstream-key", "blue", "agent:atlas", "acme", id, "00-"+id)
-	equal(t, "discovery has the credential", up.Received("tools/list")[0].Request.Header.Get("Authorization"), "Bearer upstream-key")
+	must.Equal(t, "discovery has the credential", up.Received("tools/list")[0].Request.Header.Get("Authorization"), "Bearer upstream-key")
 
 	g.Publish(t, gatewaytest.Parse(t, atlas+server+secret("key", "rotated")))
 	client.Call(t, "s_run", "{}").Expect(t, "ok")
-	equal(t, "after rotation", up.Calls()[1].Request.Header.Get("Authorization"), "Bearer rotated")
+	must.Equal(t, "after rotation", up.Calls()[1].Request.Header.Get("Authorization"), "Bearer rotated")
 
 	g.Apply(t, atlas+server)
 	client.Call(t, "s_run", "{}").Expect(t, "upstream_unavailable")
-	equal(t, "calls without the credential", len(up.Calls()), 2)
+	must.Equal(t, "calls without the credential", len(up.Calls()), 2)
 }
 
 func TestNoSecretOrAddressLeaksFromAFailure(t *testing.T) {
@@ -87,22 +88,22 @@ func TestAHungUpstreamCostsOnlyItsOwnCalls(t *testing.T) {
 	g := gatewaytest.Launch(t, gatewaytest.Parse(t, atlas+remote("stuck", stuck.URL, "timeout: 1h")+remote("silent", silent.URL, "")+
 		remote("fine", fine.URL, "")+remote("brief", stuck.URL, "timeout: 1h, toolRules: [{match: run, timeout: 300ms}]")))
 	client := g.As("atlas")
-	gatewaytest.Eventually(t, "the servers that answer are listed", func() bool { return len(client.Tools(t)) == 5 })
+	must.Eventually(t, "the servers that answer are listed", func() bool { return len(client.Tools(t)) == 5 })
 
 	ctx, hangUp := context.WithCancel(t.Context())
 	waiting := client
 	waiting.Context = ctx
 	go waiting.Post(t, "stuck_run", "{}")
-	gatewaytest.Eventually(t, "the call hangs", func() bool { return len(stuck.Calls()) == 1 })
+	must.Eventually(t, "the call hangs", func() bool { return len(stuck.Calls()) == 1 })
 	client.RPC(t, "initialize", "").Expect(t, "ok")
 	client.Call(t, "fine_run", "{}").Expect(t, "ok")
 	client.Call(t, "brief_run", "{}").Expect(t, "upstream_timeout", "300ms")
 
-	gatewaytest.Eventually(t, "the status says so", func() bool { return strings.Contains(g.Observations(t).Catalog["silent"].Problem, "not answered") })
+	must.Eventually(t, "the status says so", func() bool { return strings.Contains(g.Observations(t).Catalog["silent"].Problem, "not answered") })
 
 	hangUp()
 	<-stuck.Calls()[0].Request.Context().Done()
-	gatewaytest.Eventually(t, "the cancellation is recorded", func() bool { return strings.Contains(fmt.Sprint(g.Audit(t)), "cancelled") })
+	must.Eventually(t, "the cancellation is recorded", func() bool { return strings.Contains(fmt.Sprint(g.Audit(t)), "cancelled") })
 }
 
 func TestAnUpstreamThatIsDownLosesNoToolAndRecovers(t *testing.T) {
@@ -112,9 +113,9 @@ func TestAnUpstreamThatIsDownLosesNoToolAndRecovers(t *testing.T) {
 	up.Script(down)
 	g := start(t, manifests)
 	sameList(t, "at first", g.As("atlas").Tools(t))
-	equal(t, "handshakes on a 503", len(up.Received("initialize")), 0)
+	must.Equal(t, "handshakes on a 503", len(up.Received("initialize")), 0)
 	up.Script(nil)
-	gatewaytest.Eventually(t, "it recovers", func() bool { return g.As("atlas").Post(t, "s_run", "").Outcome() == "ok" })
+	must.Eventually(t, "it recovers", func() bool { return g.As("atlas").Post(t, "s_run", "").Outcome() == "ok" })
 
 	g.Stop()
 	up.Script(down)
@@ -178,7 +179,7 @@ func TestUntidyFramingIsTolerated(t *testing.T) {
 			up.Script(func(turn *turn) bool { return script(turn) || turn.IsCall() && turn.Result(result) })
 			client := start(t, atlas+remote("s", up.URL+"/mcp", "")).As("atlas")
 			for range 2 {
-				equal(t, "result", client.With("Accept", "application/json").Call(t, "s_run", "{}").Raw("result"), `{"content":[{"type":"text","text":"hi"}]}`)
+				must.Equal(t, "result", client.With("Accept", "application/json").Call(t, "s_run", "{}").Raw("result"), `{"content":[{"type":"text","text":"hi"}]}`)
 			}
 		})
 	}
@@ -217,10 +218,10 @@ func TestABadToolIsWithheldAlone(t *testing.T) {
 	g := start(t, atlas+tenant("builtinTools: []")+remote("s", upstream(t, tools...).URL, ""))
 	sameList(t, "tools", g.As("atlas").Tools(t), "s_good", "s_mail")
 	for _, tool := range g.Observations(t).Catalog["s"].Withheld {
-		equal(t, tool.Name+" has a reason", tool.Reason != "", true)
+		must.Equal(t, tool.Name+" has a reason", tool.Reason != "", true)
 		delete(bad, tool.Name)
 	}
-	equal(t, "tools dropped without a word", len(bad), 0)
+	must.Equal(t, "tools dropped without a word", len(bad), 0)
 	g.As("atlas").Post(t, "s_mail", `{"to":"a@b"}`).Expect(t, "ok")
 	g.As("atlas").Post(t, "s_mail", `{"to":".a@b"}`).Expect(t, "invalid_arguments", "to:")
 }
@@ -231,13 +232,13 @@ func TestNamesAreSafeAndStable(t *testing.T) {
 	first := atlas + tenant("builtinTools: []") + remote("my.docs", up.URL, "toolRules: [{match: old, name: new, description: Better.}]")
 	g := start(t, first)
 	names := g.As("atlas").Tools(t)
-	equal(t, "tools", len(names), 8)
+	must.Equal(t, "tools", len(names), 8)
 	for _, name := range names {
-		equal(t, name+" is safe", len(name) <= 48 && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_") == "", true)
+		must.Equal(t, name+" is safe", len(name) <= 48 && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_") == "", true)
 	}
 	for listed, own := range map[string]string{"my_docs_get_page": "get page", "my_docs_a_b": "a_b", "my_docs_new": "old"} {
 		g.As("atlas").Post(t, listed, "").Expect(t, "ok")
-		equal(t, listed, up.Calls()[len(up.Calls())-1].Params.Text("name"), own)
+		must.Equal(t, listed, up.Calls()[len(up.Calls())-1].Params.Text("name"), own)
 	}
 	g.As("atlas").RPC(t, "tools/list", "").Expect(t, "ok", "Better.")
 
@@ -249,7 +250,7 @@ func TestNamesAreSafeAndStable(t *testing.T) {
 	g.Apply(t, clash)
 	g.Stop()
 	start(t, clash, g.SameData).As("atlas").Post(t, "my_docs_get_page", "").Expect(t, "ok")
-	equal(t, "calls to the younger server after a restart", len(rival.Calls()), 0)
+	must.Equal(t, "calls to the younger server after a restart", len(rival.Calls()), 0)
 }
 
 func TestLongTextIsCutOnACharacter(t *testing.T) {
@@ -257,10 +258,10 @@ func TestLongTextIsCutOnACharacter(t *testing.T) {
 	const result = `{"content":[{"type":"text","text":"ab"},{"type":"text","text":"é😀éé"},{"type":"image","data":"AAAA","mimeType":"image/png"},{"type":"text","text":"z"}],"structuredContent":{"s":"abcdefgh"}}`
 	up.Script(func(turn *turn) bool { return turn.IsCall() && turn.Result(result) })
 	client := start(t, atlas+remote("s", up.URL, "maxResultChars: 4, toolRules: [{match: whole, maxResultChars: 0}]")).As("atlas")
-	equal(t, "cut", client.Call(t, "s_run", "{}").Raw("result"), `{"content":[{"type":"text","text":"ab"},`+
+	must.Equal(t, "cut", client.Call(t, "s_run", "{}").Raw("result"), `{"content":[{"type":"text","text":"ab"},`+
 		`{"type":"text","text":"é😀\n[The gateway cut this result to 4 characters. Ask for less to see the rest.]"},`+
 		`{"type":"image","data":"AAAA","mimeType":"image/png"}],"structuredContent":{"s":"abcdefgh"}}`)
-	equal(t, "whole", client.Call(t, "s_whole", "{}").Raw("result"), result)
+	must.Equal(t, "whole", client.Call(t, "s_whole", "{}").Raw("result"), result)
 }
 
 func TestAPrivateCA(t *testing.T) {
@@ -271,7 +272,7 @@ func TestAPrivateCA(t *testing.T) {
 	for range 2 {
 		g.As("atlas").Post(t, "trusted_run", "").Expect(t, "ok")
 	}
-	equal(t, "the problem names the certificate", strings.Contains(g.Observations(t).Catalog["unknown"].Problem, "certificate"), true)
+	must.Equal(t, "the problem names the certificate", strings.Contains(g.Observations(t).Catalog["unknown"].Problem, "certificate"), true)
 }
 
 func TestTheEgressGuardHoldsInACluster(t *testing.T) {
@@ -283,11 +284,11 @@ func TestTheEgressGuardHoldsInACluster(t *testing.T) {
 	}
 	g := gatewaytest.Launch(t, inCluster(""))
 	g.ApplyResources(t, inCluster(""))
-	equal(t, "the problem says what to do", strings.Contains(g.Observations(t).Catalog["s"].Problem, "egress.allow"), true)
-	equal(t, "requests", len(up.Received("server/discover")), 0)
+	must.Equal(t, "the problem says what to do", strings.Contains(g.Observations(t).Catalog["s"].Problem, "egress.allow"), true)
+	must.Equal(t, "requests", len(up.Received("server/discover")), 0)
 
 	g.Publish(t, inCluster("127.0.0.0/8"))
-	gatewaytest.Eventually(t, "the server is reached", func() bool { return g.As("atlas").Post(t, "s_run", "").Outcome() == "ok" })
+	must.Eventually(t, "the server is reached", func() bool { return g.As("atlas").Post(t, "s_run", "").Outcome() == "ok" })
 	g.Publish(t, inCluster(""))
 	g.As("atlas").Post(t, "s_run", "").Expect(t, "upstream_unavailable") // not even on the open connection
 	g.Publish(t, inCluster("", policy.Service{Name: "own", ClusterIPs: []string{"127.0.0.1"}}))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/grantway/grantway/runtime/fault"
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
+	"github.com/grantway/grantway/test/must"
 	"github.com/grantway/grantway/test/postgres"
 )
 
@@ -22,7 +23,7 @@ func scrape(t *testing.T, g *gatewaytest.Gateway) string {
 func awaitSeries(t *testing.T, g *gatewaytest.Gateway, lines ...string) {
 	t.Helper()
 	for _, line := range lines {
-		gatewaytest.Eventually(t, "the metrics have "+line, func() bool { return strings.Contains(scrape(t, g), "\n"+line+"\n") })
+		must.Eventually(t, "the metrics have "+line, func() bool { return strings.Contains(scrape(t, g), "\n"+line+"\n") })
 	}
 }
 
@@ -36,7 +37,7 @@ func TestMetricsFollowCallsAndTakeNoLabelFromACaller(t *testing.T) {
 	client.Call(t, "private", "{}").Expect(t, "unknown_tool")
 	awaitSeries(t, g, `grantway_calls_total{outcome="ok",server="s",via="rest"} 2`, `grantway_calls_total{outcome="unknown_tool",server="",via="mcp"} 1`,
 		`grantway_credits_total{server="s"} 3`, `grantway_call_duration_seconds_count{server="s"} 2`, `grantway_server_up{server="s"} 1`)
-	equal(t, "a caller's text is a label", strings.Contains(scrape(t, g), "private"), false)
+	must.Equal(t, "a caller's text is a label", strings.Contains(scrape(t, g), "private"), false)
 
 	release, done := make(chan struct{}), make(chan struct{})
 	up.Script(func(*gatewaytest.Turn) bool {
@@ -53,7 +54,7 @@ func TestMetricsFollowCallsAndTakeNoLabelFromACaller(t *testing.T) {
 
 	g.Apply(t, gatewaytest.Atlas+gatewaytest.Grant("broken", "atlas", `"*"`, "condition: '1 +'"))
 	awaitSeries(t, g, `grantway_faulty_resources{kind="ToolGrant"} 1`)
-	gatewaytest.Eventually(t, "a deleted server's series are gone", func() bool { return !strings.Contains(scrape(t, g), `server="s"`) })
+	must.Eventually(t, "a deleted server's series are gone", func() bool { return !strings.Contains(scrape(t, g), `server="s"`) })
 }
 
 func TestMetricsShowTrouble(t *testing.T) {
@@ -68,7 +69,7 @@ func TestMetricsShowTrouble(t *testing.T) {
 	awaitSeries(t, g, "grantway_store_up 1")
 
 	g.LoseContact(time.Now().Add(-1000 * time.Hour))
-	equal(t, "stale", strings.Contains(scrape(t, g), "\ngrantway_policy_stale_seconds 3.6"), true)
+	must.Equal(t, "stale", strings.Contains(scrape(t, g), "\ngrantway_policy_stale_seconds 3.6"), true)
 }
 
 var (
@@ -95,29 +96,29 @@ func TestTheChartAndTheDocsNameOnlyWhatExists(t *testing.T) {
 	}
 
 	alerts, dashboard, docs := read(t, "charts/grantway/monitoring/alerts.yaml"), read(t, "charts/grantway/monitoring/dashboard.json"), read(t, "docs/telemetry.md")
-	equal(t, "the dashboard is JSON", json.Valid([]byte(dashboard)), true)
+	must.Equal(t, "the dashboard is JSON", json.Valid([]byte(dashboard)), true)
 	for _, text := range []string{alerts, dashboard} {
 		names, groupings, lists := metricName.FindAllString(text, -1), grouping.FindAllStringSubmatch(text, -1), outcomes.FindAllStringSubmatch(text, -1)
-		equal(t, "something is checked", min(len(names), len(groupings), len(lists)) > 0, true)
+		must.Equal(t, "something is checked", min(len(names), len(groupings), len(lists)) > 0, true)
 		for _, name := range names {
-			equal(t, name+" exists", labels[name] != "", true)
+			must.Equal(t, name+" exists", labels[name] != "", true)
 		}
 		for _, match := range groupings {
 			for label := range strings.SplitSeq(match[1], ", ") {
-				equal(t, match[2]+" has the label "+label, strings.Contains(labels[match[2]], label+"="), true)
+				must.Equal(t, match[2]+" has the label "+label, strings.Contains(labels[match[2]], label+"="), true)
 			}
 		}
 		for _, list := range lists {
 			for outcome := range strings.SplitSeq(list[1], "|") {
-				equal(t, outcome+" is an outcome", fault.Code(outcome).Status() != 0 || slices.Contains([]string{"ok", "input_required"}, outcome), true)
+				must.Equal(t, outcome+" is an outcome", fault.Code(outcome).Status() != 0 || slices.Contains([]string{"ok", "input_required"}, outcome), true)
 			}
 		}
 	}
 
 	for _, family := range regexp.MustCompile(`# TYPE (grantway_\w+)`).FindAllStringSubmatch(scrape(t, g), -1) {
-		equal(t, family[1]+" is in the docs", strings.Contains(docs, fmt.Sprintf("`%s`", family[1])), true)
+		must.Equal(t, family[1]+" is in the docs", strings.Contains(docs, fmt.Sprintf("`%s`", family[1])), true)
 	}
 	for _, alert := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(alerts, -1) {
-		equal(t, alert[1]+" is in the docs", strings.Contains(docs, alert[1]), true)
+		must.Equal(t, alert[1]+" is in the docs", strings.Contains(docs, alert[1]), true)
 	}
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/grantway/grantway/runtime/model/modeltest"
 	"github.com/grantway/grantway/runtime/protocol"
 	"github.com/grantway/grantway/runtime/telemetry"
+	"github.com/grantway/grantway/test/must"
 )
 
 const (
@@ -88,13 +89,6 @@ func attributes(list []*commonpb.KeyValue) string {
 	return strings.Join(pairs, " ")
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 func startGateway(t *testing.T, moreFields string) (*gatewaytest.Gateway, *gatewaytest.Upstream) {
 	up := gatewaytest.NewUpstream(t, "run", "fails")
 	up.Script(func(turn *gatewaytest.Turn) bool {
@@ -125,16 +119,16 @@ func TestATraceRunsFromTheClientToTheUpstream(t *testing.T) {
 		t.Fatalf("got the spans %v", spans)
 	}
 	outgoing, incoming, sent := spans[0], spans[1], up.Calls()[0]
-	equal(t, "incoming", fmt.Sprintf("%s %s %x %x", incoming.Kind, incoming.Name, incoming.TraceId, incoming.ParentSpanId), "SPAN_KIND_SERVER tools/call s_run "+clientTrace+" "+clientSpan)
-	equal(t, "its attributes", attributes(incoming.Attributes), "mcp.method.name=tools/call gen_ai.operation.name=execute_tool gen_ai.tool.name=s_run "+
+	must.Equal(t, "incoming", fmt.Sprintf("%s %s %x %x", incoming.Kind, incoming.Name, incoming.TraceId, incoming.ParentSpanId), "SPAN_KIND_SERVER tools/call s_run "+clientTrace+" "+clientSpan)
+	must.Equal(t, "its attributes", attributes(incoming.Attributes), "mcp.method.name=tools/call gen_ai.operation.name=execute_tool gen_ai.tool.name=s_run "+
 		"grantway.via=mcp grantway.request_id="+reply.Header.Get("X-Request-Id")+" grantway.server=s grantway.grant=everything")
-	equal(t, "outgoing", fmt.Sprintf("%s %s %x", outgoing.Kind, outgoing.Name, outgoing.ParentSpanId), fmt.Sprintf("SPAN_KIND_CLIENT tools/call run %x", incoming.SpanId))
+	must.Equal(t, "outgoing", fmt.Sprintf("%s %s %x", outgoing.Kind, outgoing.Name, outgoing.ParentSpanId), fmt.Sprintf("SPAN_KIND_CLIENT tools/call run %x", incoming.SpanId))
 	want := fmt.Sprintf("00-%s-%x-01", clientTrace, outgoing.SpanId)
-	equal(t, "the upstream's header", sent.Request.Header.Get("Traceparent"), want)
-	equal(t, "the upstream's _meta", sent.Params.Object("_meta").Text("traceparent"), want)
-	equal(t, "the caller's text got through", strings.Contains(fmt.Sprint(sent.Request.Header, sent.Body, spans), "private"), false)
+	must.Equal(t, "the upstream's header", sent.Request.Header.Get("Traceparent"), want)
+	must.Equal(t, "the upstream's _meta", sent.Params.Object("_meta").Text("traceparent"), want)
+	must.Equal(t, "the caller's text got through", strings.Contains(fmt.Sprint(sent.Request.Header, sent.Body, spans), "private"), false)
 
-	equal(t, "the collector's header", collector.header.Get("X-Key"), "a b=")
+	must.Equal(t, "the collector's header", collector.header.Get("X-Key"), "a b=")
 	if !strings.Contains(collector.resource, "grantway.tenant=acme service.name=edge") {
 		t.Errorf("the resource is %s", collector.resource)
 	}
@@ -147,9 +141,9 @@ func TestTheParentInMetaWinsOverTheHeader(t *testing.T) {
 		g.As("atlas").Speaking(revision).With("Traceparent", unsampled).RPC(t, "tools/call", `"name":"s_run","_meta":{"traceparent":"`+sampled+`"}`).Expect(t, "ok")
 	}
 	spans := collector.after(g)
-	equal(t, "spans", len(spans), 2*len(protocol.Revisions))
+	must.Equal(t, "spans", len(spans), 2*len(protocol.Revisions))
 	for _, span := range spans {
-		equal(t, "trace", hex.EncodeToString(span.TraceId), clientTrace)
+		must.Equal(t, "trace", hex.EncodeToString(span.TraceId), clientTrace)
 	}
 }
 
@@ -161,11 +155,11 @@ func TestAnAgentRunIsOneTrace(t *testing.T) {
 	g.As("atlas").With("Traceparent", sampled).Do(t, http.MethodPost, "/api/v1/agent/run", `{"message":"private"}`)
 	var names []string
 	for _, span := range collector.after(g) {
-		equal(t, span.Name+"'s trace", hex.EncodeToString(span.TraceId), clientTrace)
+		must.Equal(t, span.Name+"'s trace", hex.EncodeToString(span.TraceId), clientTrace)
 		names = append(names, span.Name)
 	}
-	equal(t, "spans", strings.Join(names, ", "), "chat, tools/call run, tools/call s_run, chat")
-	equal(t, "a message was exported", strings.Contains(string(collector.bytes), "private"), false)
+	must.Equal(t, "spans", strings.Join(names, ", "), "chat, tools/call run, tools/call s_run, chat")
+	must.Equal(t, "a message was exported", strings.Contains(string(collector.bytes), "private"), false)
 }
 
 func TestSpansSayHowACallEndedAndHoldNothingOfTheCallers(t *testing.T) {
@@ -180,14 +174,14 @@ func TestSpansSayHowACallEndedAndHoldNothingOfTheCallers(t *testing.T) {
 	var got []string
 	for _, span := range collector.after(g) {
 		_, errorType, _ := strings.Cut(attributes(span.Attributes), "error.type=")
-		equal(t, span.Name+" failed", span.Status.GetCode() == tracepb.Status_STATUS_CODE_ERROR, errorType != "")
+		must.Equal(t, span.Name+" failed", span.Status.GetCode() == tracepb.Status_STATUS_CODE_ERROR, errorType != "")
 		got = append(got, span.Name+":"+errorType)
 	}
-	equal(t, "spans", strings.Join(got, ", "),
+	must.Equal(t, "spans", strings.Join(got, ", "),
 		"tools/call run:, tools/call s_run:, tools/call fails:tool_error, tools/call s_fails:tool_error, tools/call:unknown_tool, "+
 			"resources/read:, resources/read:, prompts/get:unknown_prompt")
 	for _, private := range []string{"private", gatewaytest.Token("atlas")} {
-		equal(t, private+" was exported", strings.Contains(string(collector.bytes), private), false)
+		must.Equal(t, private+" was exported", strings.Contains(string(collector.bytes), private), false)
 	}
 }
 
@@ -234,7 +228,7 @@ func TestACallerCannotForceSampling(t *testing.T) {
 			}
 		}
 		tracer.Stop(t.Context())
-		equal(t, fmt.Sprint(test), traced, test.want)
+		must.Equal(t, fmt.Sprint(test), traced, test.want)
 	}
 }
 
@@ -245,8 +239,8 @@ func TestACallThatIsNotTracedPassesNothingOn(t *testing.T) {
 			t.Setenv(name, value)
 			g, up := startGateway(t, "")
 			id := g.As("atlas").With("Traceparent", sampled).Call(t, "s_run", "{}").Expect(t, "ok").Header.Get("X-Request-Id")
-			equal(t, "the upstream's header", up.Calls()[0].Request.Header.Get("Traceparent"), "00-"+id+"-"+id[16:]+"-00")
-			equal(t, "spans", len(collector.after(g)), 0)
+			must.Equal(t, "the upstream's header", up.Calls()[0].Request.Header.Get("Traceparent"), "00-"+id+"-"+id[16:]+"-00")
+			must.Equal(t, "spans", len(collector.after(g)), 0)
 		})
 	}
 }
@@ -263,8 +257,8 @@ func TestACollectorThatIsBusyIsAskedAgainAndOneThatRefusesIsCounted(t *testing.T
 	collector.status.Store(http.StatusServiceUnavailable)
 	collector.failures.Store(1)
 	g.As("atlas").Call(t, "s_run", "{}").Expect(t, "ok")
-	equal(t, "spans", len(collector.after(g)), 2)
-	equal(t, "complaints", strings.Count(g.Output.String(), "the collector answered HTTP"), 1)
+	must.Equal(t, "spans", len(collector.after(g)), 2)
+	must.Equal(t, "complaints", strings.Count(g.Output.String(), "the collector answered HTTP"), 1)
 }
 
 func TestBadSettingsAreNamed(t *testing.T) {

@@ -59,13 +59,6 @@ func lastShown(up *gatewaytest.Upstream, method string) string {
 	return shown(received[len(received)-1].Request.Header)
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 // keptSecret fails the test if a text, the log, the audit log or a status holds one of the secrets.
 func keptSecret(t *testing.T, g *gatewaytest.Gateway, text string, secrets ...string) {
 	t.Helper()

@@ -11,6 +11,7 @@ import (
 	"github.com/grantway/grantway/api/v1alpha1"
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/test/must"
 	"github.com/grantway/grantway/test/oidcprovider"
 )
 
@@ -18,9 +19,9 @@ func TestOneTokenServesAllUntilItIsRefused(t *testing.T) {
 	up, issuer := gatewaytest.NewUpstream(t, "run"), newTokenEndpoint(t, nil)
 	g := gatewaytest.Start(t, gatewaytest.Atlas+secrets+gatewaytest.Remote("s", up.URL, issuer.oauth("clientCredentials")))
 	g.As("atlas").Call(t, "s_run", "{}").Expect(t, "ok")
-	equal(t, "listed with", lastShown(up, "tools/list"), "Bearer issued-token-1|||")
-	equal(t, "called with", lastShown(up, "tools/call"), "Bearer issued-token-1|||")
-	equal(t, "form", issuer.received()[0].Encode(), "audience=api&grant_type=client_credentials&resource=https%3A%2F%2Fapi.test&scope=read+write")
+	must.Equal(t, "listed with", lastShown(up, "tools/list"), "Bearer issued-token-1|||")
+	must.Equal(t, "called with", lastShown(up, "tools/call"), "Bearer issued-token-1|||")
+	must.Equal(t, "form", issuer.received()[0].Encode(), "audience=api&grant_type=client_credentials&resource=https%3A%2F%2Fapi.test&scope=read+write")
 
 	up.Script(func(turn *gatewaytest.Turn) bool {
 		token := turn.Request.Header.Get("Authorization")
@@ -29,10 +30,10 @@ func TestOneTokenServesAllUntilItIsRefused(t *testing.T) {
 	refused := g.As("atlas").Call(t, "s_run", "{}").Expect(t, "upstream_unavailable", "Nothing ran")
 	var callers sync.WaitGroup
 	for range 30 {
-		callers.Go(func() { equal(t, "outcome", g.As("atlas").Call(t, "s_run", "{}").Outcome(), "ok") })
+		callers.Go(func() { must.Equal(t, "outcome", g.As("atlas").Call(t, "s_run", "{}").Outcome(), "ok") })
 	}
 	callers.Wait()
-	equal(t, "tokens", len(issuer.received()), 2)
+	must.Equal(t, "tokens", len(issuer.received()), 2)
 	keptSecret(t, g, refused.Body, "issued-token", clientSecret)
 }
 
@@ -47,11 +48,11 @@ func TestAnExpiredTokenIsRenewedByAClientThatSignsTheForm(t *testing.T) {
 		return true
 	})
 	g := gatewaytest.Start(t, gatewaytest.Atlas+secrets+gatewaytest.Remote("s", up.URL, issuer.oauth("clientCredentials")))
-	gatewaytest.Eventually(t, "a later token is used", func() bool {
+	must.Eventually(t, "a later token is used", func() bool {
 		g.As("atlas").Call(t, "s_run", "{}").Expect(t, "ok")
 		return lastShown(up, "tools/call") != "Bearer brief-1|||"
 	})
-	equal(t, "tries with HTTP Basic", refused.Load(), 1)
+	must.Equal(t, "tries with HTTP Basic", refused.Load(), 1)
 }
 
 func TestStatusSaysWhyThereIsNoToken(t *testing.T) {
@@ -79,11 +80,11 @@ func TestStatusSaysWhyThereIsNoToken(t *testing.T) {
 			if got := g.Observations(t).Catalog["s"].Problem; !strings.Contains(got, want) {
 				t.Errorf("the status says %q", got)
 			}
-			equal(t, "requests without a token", len(up.Received("server/discover")), 0)
+			must.Equal(t, "requests without a token", len(up.Received("server/discover")), 0)
 			keptSecret(t, g, "", clientSecret, "issued-token")
 		})
 	}
-	equal(t, "redirects followed", len(elsewhere.received()), 0)
+	must.Equal(t, "redirects followed", len(elsewhere.received()), 0)
 }
 
 func TestTheTokenEndpointIsUnderTheEgressGuard(t *testing.T) {
@@ -97,7 +98,7 @@ func TestTheTokenEndpointIsUnderTheEgressGuard(t *testing.T) {
 	if got := g.Observations(t).Catalog["s"].Problem; !strings.Contains(got, "token endpoint") || !strings.Contains(got, "egress.allow") {
 		t.Errorf("the status says %q", got)
 	}
-	equal(t, "requests", len(issuer.received()), 0)
+	must.Equal(t, "requests", len(issuer.received()), 0)
 }
 
 func TestEachCallerHasItsTokenExchanged(t *testing.T) {
@@ -110,27 +111,27 @@ func TestEachCallerHasItsTokenExchanged(t *testing.T) {
 	sessions := withSessions(up)
 	g := gatewaytest.Start(t, tenantWith(provider, "")+atlas+secrets+
 		gatewaytest.Remote("s", up.URL, "access: Token, cost: 1, sessions: {mode: Shared}, "+serversOwn+", "+issuer.oauth("tokenExchange")))
-	equal(t, "listed with", lastShown(up, "tools/list"), "Bearer servers-secret|servers-secret|servers-inline|v2")
+	must.Equal(t, "listed with", lastShown(up, "tools/list"), "Bearer servers-secret|servers-secret|servers-inline|v2")
 
 	var used []string
 	for _, call := range []struct{ jwt, want string }{{first, "1"}, {second, "2"}, {first, "1"}, {renewed, "3"}} {
 		used = append(used, bearing(g, call.jwt).Call(t, "s_run", "{}").Expect(t, "ok").Text("result", "structuredContent", "session"))
-		equal(t, "called with", lastShown(up, "tools/call"), "Bearer issued-token-"+call.want+"|||v2")
+		must.Equal(t, "called with", lastShown(up, "tools/call"), "Bearer issued-token-"+call.want+"|||v2")
 	}
-	equal(t, "sessions", strings.Join(used, " "), "2 3 2 2")
+	must.Equal(t, "sessions", strings.Join(used, " "), "2 3 2 2")
 	form := issuer.received()[0]
-	equal(t, "form", fmt.Sprint(form["grant_type"], form["subject_token_type"], form["audience"], form["subject_token"]),
+	must.Equal(t, "form", fmt.Sprint(form["grant_type"], form["subject_token_type"], form["audience"], form["subject_token"]),
 		"[urn:ietf:params:oauth:grant-type:token-exchange] [urn:ietf:params:oauth:token-type:access_token] [api] ["+first+"]")
 
 	g.As("atlas").Call(t, "s_run", "{}").Expect(t, "permission_denied", "An API key will not do")
-	equal(t, "exchanges", len(issuer.received()), 3)
+	must.Equal(t, "exchanges", len(issuer.received()), 3)
 	refused := bearing(g, unwanted).Call(t, "s_run", "{}").Expect(t, "permission_denied", "invalid_grant")
-	equal(t, "calls", len(up.Calls()), 4)
-	equal(t, "credits", creditsSpent(t, g), 4)
+	must.Equal(t, "calls", len(up.Calls()), 4)
+	must.Equal(t, "credits", creditsSpent(t, g), 4)
 	keptSecret(t, g, refused.Body, "issued-token", first, unwanted, clientSecret)
 
 	g.Stop()
-	equal(t, "a session was ended with", sessions.endedWith("2"), "Bearer issued-token-3|||v2")
+	must.Equal(t, "a session was ended with", sessions.endedWith("2"), "Bearer issued-token-3|||v2")
 }
 
 func TestAServerThatExchangesIsListedAsTheClientOrAsNobody(t *testing.T) {
@@ -139,7 +140,7 @@ func TestAServerThatExchangesIsListedAsTheClientOrAsNobody(t *testing.T) {
 			return refusal != "" && refuse(w, http.StatusBadRequest, refusal, "")
 		})
 		g := gatewaytest.Start(t, secrets+gatewaytest.Remote("s", up.URL, "access: Public, "+issuer.oauth("tokenExchange")))
-		equal(t, "listed with", lastShown(up, "tools/list"), want)
+		must.Equal(t, "listed with", lastShown(up, "tools/list"), want)
 		g.As("").Speaking(protocol.Rev20260728).Call(t, "s_run", "{}").Expect(t, "permission_denied")
 	}
 }
@@ -153,13 +154,13 @@ func TestAnAPIGetsTokensAndOwnersHeadersAndEchoesNone(t *testing.T) {
 	})
 	g := gatewaytest.Start(t, gatewaytest.Atlas+secrets+ownGrant("own", "")+gatewaytest.Secret("own", "owners-secret")+gatewaytest.Manifest(v1alpha1.KindMcpServer, "s",
 		"openapi: {url: %q, baseURL: %q}, headers: [{name: X-Extra, secretKeyRef: {name: server, key: value}}], %s", documents.URL, api.URL, issuer.oauth("clientCredentials")))
-	equal(t, "the document was fetched with", lastShown(documents, ""), "|||")
+	must.Equal(t, "the document was fetched with", lastShown(documents, ""), "|||")
 
 	for _, call := range []struct{ grant, want string }{
 		{"everything", "Bearer issued-token-1|servers-secret||"}, {"everything", "Bearer issued-token-2|servers-secret||"}, {"own", "Bearer owners-secret|||"},
 	} {
 		reply := under(g, call.grant).Call(t, "s_run", "{}").Expect(t, "tool_failed", "refused: [hidden]")
-		equal(t, "called with", lastShown(api, ""), call.want)
+		must.Equal(t, "called with", lastShown(api, ""), call.want)
 		keptSecret(t, g, reply.Body, "issued-token", "owners-secret")
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/policy"
 	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/test/must"
 	"github.com/grantway/grantway/test/oidcprovider"
 	"github.com/grantway/grantway/test/postgres"
 )
@@ -84,12 +85,12 @@ func TestNoSessionIsShownTwoSetsOfCredentials(t *testing.T) {
 			for grant, want := range map[string]string{
 				"plain": "Bearer servers-secret|servers-secret|servers-inline|v2", "first": "Bearer first-secret|||v2", "second": "Bearer second-secret|||v2",
 			} {
-				equal(t, "the other replica's session", sessionOf(t, under(two, grant)), sessionOf(t, under(one, grant)))
-				equal(t, "called with", lastShown(up, "tools/call"), want)
+				must.Equal(t, "the other replica's session", sessionOf(t, under(two, grant)), sessionOf(t, under(one, grant)))
+				must.Equal(t, "called with", lastShown(up, "tools/call"), want)
 			}
 			one.Apply(t, manifests("rotated-secret"))
 			sessionOf(t, under(one, "first"))
-			equal(t, "called with", lastShown(up, "tools/call"), "Bearer rotated-secret|||v2")
+			must.Equal(t, "called with", lastShown(up, "tools/call"), "Bearer rotated-secret|||v2")
 			sessions.expectNoneMixed(t)
 		})
 	}
@@ -101,7 +102,7 @@ func TestASessionIsEndedWithItsOwnCredentials(t *testing.T) {
 	g := gatewaytest.Start(t, atlas+secrets+gatewaytest.Remote("s", up.URL, serversOwn)+ownGrant("own", "")+gatewaytest.Secret("own", "owners-secret"))
 	session := sessionOf(t, g.As("atlas"))
 	g.Stop()
-	equal(t, "ended with", sessions.endedWith(session), "Bearer owners-secret|||v2")
+	must.Equal(t, "ended with", sessions.endedWith(session), "Bearer owners-secret|||v2")
 }
 
 func TestAMissingCredentialUsesUpNothingAndBorrowsNothing(t *testing.T) {
@@ -113,12 +114,12 @@ func TestAMissingCredentialUsesUpNothingAndBorrowsNothing(t *testing.T) {
 	for range 3 {
 		g.As("atlas").Post(t, "s_run", `{"request_id":"key-0001"}`).Expect(t, "upstream_unavailable", "owner's credentials")
 	}
-	equal(t, "calls", len(up.Calls()), 0)
+	must.Equal(t, "calls", len(up.Calls()), 0)
 	under(g, "own").Post(t, "other_run", "").Expect(t, "ok")
 
 	snapshot, _ := new(policy.Compiler).Compile(gatewaytest.Parse(t, manifests), nil, time.Now())
-	equal(t, "state", snapshot.Grant("own").State(time.Now()), policy.StateActive)
-	equal(t, "status", snapshot.Grant("own").Status.Reason, policy.ReasonSecretUnavailable)
+	must.Equal(t, "state", snapshot.Grant("own").State(time.Now()), policy.StateActive)
+	must.Equal(t, "status", snapshot.Grant("own").Status.Reason, policy.ReasonSecretUnavailable)
 
 	g.Apply(t, manifests+gatewaytest.Secret("own", "owners-secret"))
 	g.As("atlas").Post(t, "s_run", `{"request_id":"key-0001"}`).Expect(t, "ok")
@@ -159,7 +160,7 @@ func TestACredentialThatAnOwnerTypedInReachesOnlyTheServer(t *testing.T) {
 		t.Fatalf("no grant: %s", issued)
 	}
 	called := bearing(g, token).Call(t, "s_run", "{}").Expect(t, "ok")
-	equal(t, "called with", lastShown(up, "tools/call"), "Bearer typed-secret|||v2")
+	must.Equal(t, "called with", lastShown(up, "tools/call"), "Bearer typed-secret|||v2")
 	keptSecret(t, g, issued.Body+called.Body+owner.Get(t, "/api/v1/grants").Body, "typed-secret")
 
 	// Nor does it go out once the server stops letting owners set that header.
@@ -170,5 +171,5 @@ func TestACredentialThatAnOwnerTypedInReachesOnlyTheServer(t *testing.T) {
 	g.Stop()
 	rekeyed := gatewaytest.Start(t, manifests, g.SameData, withKey(t, strings.Repeat("another key ", 3)))
 	bearing(rekeyed, token).Call(t, "s_run", "{}").Expect(t, "upstream_unavailable", "owner's credentials")
-	equal(t, "calls", len(up.Calls()), 1)
+	must.Equal(t, "calls", len(up.Calls()), 1)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/protocol"
+	"github.com/grantway/grantway/test/must"
 )
 
 // library is a server on the official SDK that notes what it is shown on callers' behalf.
@@ -89,11 +90,11 @@ func TestResourcesPromptsAndSubscriptionsAreTheOwnersToo(t *testing.T) {
 			stream := client.Stream(t, "subscriptions/listen", `"notifications":{"resourceSubscriptions":["doc://readme"]}`)
 			stream.Next()
 			_ = l.ResourceUpdated(t.Context(), &mcp.ResourceUpdatedNotificationParams{URI: "doc://readme"})
-			equal(t, "update", stream.Next().Text("params", "uri"), "doc://readme")
-			equal(t, "before a rotation", l.sawOnly("Bearer owners-secret|||v2"), nil)
+			must.Equal(t, "update", stream.Next().Text("params", "uri"), "doc://readme")
+			must.Equal(t, "before a rotation", l.sawOnly("Bearer owners-secret|||v2"), nil)
 
 			g.Apply(t, l.manifests("rotated-secret"))
-			gatewaytest.Eventually(t, "the subscription has the new credential", func() bool {
+			must.Eventually(t, "the subscription has the new credential", func() bool {
 				return l.sawOnly("Bearer owners-secret|||v2", "Bearer rotated-secret|||v2") == nil
 			})
 		})
@@ -113,9 +114,9 @@ func TestAnAnswerGoesOutWithItsCallsCredentialsFromAnyReplica(t *testing.T) {
 			client.URL = two.URL
 			client.Do(t, http.MethodPost, "/mcp", answer).Expect(t, "upstream_unavailable")
 			two.Apply(t, l.manifests("owners-secret"))
-			equal(t, "status", client.Do(t, http.MethodPost, "/mcp", answer).Status, http.StatusAccepted)
+			must.Equal(t, "status", client.Do(t, http.MethodPost, "/mcp", answer).Status, http.StatusAccepted)
 			call.Next().Expect(t, "ok")
-			equal(t, "credentials", l.sawOnly("Bearer owners-secret|||v2"), nil)
+			must.Equal(t, "credentials", l.sawOnly("Bearer owners-secret|||v2"), nil)
 		})
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/grantway/grantway/runtime/gateway"
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/store"
+	"github.com/grantway/grantway/test/must"
 	"github.com/grantway/grantway/test/postgres"
 )
 
@@ -123,7 +124,7 @@ func fill(b *testing.B, s *store.Store) {
 				batch[i].Outcome, batch[i].Credits = outcomes[random.IntN(len(outcomes))], 0
 			}
 		}
-		must(b, s.AppendAudit(b.Context(), batch))
+		must.Succeed(b, s.AppendAudit(b.Context(), batch))
 	}
-	must(b, s.Prune(b.Context(), 2*span))
+	must.Succeed(b, s.Prune(b.Context(), 2*span))
 }

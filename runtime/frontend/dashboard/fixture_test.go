@@ -16,6 +16,7 @@ import (
 	"github.com/grantway/grantway/runtime/gateway"
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
 	"github.com/grantway/grantway/runtime/store"
+	"github.com/grantway/grantway/test/must"
 	"github.com/grantway/grantway/test/oidcprovider"
 )
 
@@ -23,13 +24,6 @@ const (
 	grants   = "/dashboard/settings/agent-grants"
 	newGrant = grants + "/new"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // tenant is a gateway whose staff, the users one, two and admin, may grant s:read and s:write.
 type tenant struct {
@@ -65,7 +59,7 @@ func (g *tenant) manifests() string {
 
 func openStore(t testing.TB, options gateway.Options) *store.Store {
 	s, err := store.Open(t.Context(), store.Location{Dir: options.DataDir, Database: options.Database}, "acme")
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	return s
 }
@@ -93,13 +87,13 @@ func (v visitor) with(name, value string) visitor {
 func (v visitor) send(method, path, body string) page {
 	v.t.Helper()
 	request, err := http.NewRequestWithContext(v.t.Context(), method, v.url+path, strings.NewReader(body))
-	must(v.t, err)
+	must.Succeed(v.t, err)
 	maps.Copy(request.Header, v.header)
 	response, err := v.client.Do(request)
-	must(v.t, err)
+	must.Succeed(v.t, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	must(v.t, err)
+	must.Succeed(v.t, err)
 	return page{v.t, response.StatusCode, response.Header, string(text)}
 }
 
@@ -118,7 +112,7 @@ func (v visitor) post(path, form string) page {
 func (v visitor) callback(provider *oidcprovider.Provider, user, next string) string {
 	v.t.Helper()
 	back, err := provider.SignIn(v.get("/dashboard/login?next="+url.QueryEscape(next)).is(http.StatusSeeOther).Get("Location"), user)
-	must(v.t, err)
+	must.Succeed(v.t, err)
 	return back.RequestURI()
 }
 
@@ -136,7 +130,7 @@ func (g *tenant) as(t *testing.T, user string) visitor {
 
 func (g *tenant) newLink(t *testing.T) (path, form string) {
 	path, err := dashboard.NewLink(t.Context(), g.store)
-	must(t, err)
+	must.Succeed(t, err)
 	_, form, _ = strings.Cut(path, "?")
 	return path, form
 }

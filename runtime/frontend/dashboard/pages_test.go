@@ -12,6 +12,7 @@ import (
 
 	"github.com/grantway/grantway/runtime/audit"
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
+	"github.com/grantway/grantway/test/must"
 )
 
 func TestAnOwnerSeesAndChangesOnlyWhatIsTheirs(t *testing.T) {
@@ -55,7 +56,7 @@ func TestAGrantThatCouldReturnCanBeRevoked(t *testing.T) {
 	owner := g.as(t, "one")
 	owner.post(newGrant, "caller=atlas&allow=s:read").is(http.StatusSeeOther)
 	g.Apply(t, strings.Replace(g.manifests(), "delegation: {", "delegation: {maxDuration: 1s, ", 1))
-	gatewaytest.Eventually(t, "the grant has ended", func() bool { return g.As("atlas").Post(t, "s_read", "{}").Outcome() == "permission_denied" })
+	must.Eventually(t, "the grant has ended", func() bool { return g.As("atlas").Post(t, "s_read", "{}").Outcome() == "permission_denied" })
 
 	revoke := owner.get(grants+"?state=ended").is(http.StatusOK, "maxDuration has ended it early").find(`action="([^"]+/revoke)"`)
 	owner.post(revoke, "").is(http.StatusSeeOther)
@@ -130,7 +131,7 @@ func TestTheExportIsWholeAndHoldsNoFormula(t *testing.T) {
 	for name := range cells {
 		records = append(records, audit.Record{Time: time.Now(), Caller: name, Token: name, Owner: name, Tool: name, Conversation: name, RequestID: fmt.Sprintf("%x", name)})
 	}
-	must(t, g.store.AppendAudit(t.Context(), records))
+	must.Succeed(t, g.store.AppendAudit(t.Context(), records))
 
 	rows, err := csv.NewReader(strings.NewReader(g.as(t, "admin").get("/dashboard/audit.csv").is(http.StatusOK).body)).ReadAll()
 	if err != nil || len(rows) != 1+len(records) {
@@ -147,12 +148,12 @@ func TestTheExportIsWholeAndHoldsNoFormula(t *testing.T) {
 func TestTheOverviewAndTheLogAgree(t *testing.T) {
 	g := start(t)
 	now := time.Now()
-	must(t, g.store.AppendAudit(t.Context(), slices.Concat(
+	must.Succeed(t, g.store.AppendAudit(t.Context(), slices.Concat(
 		slices.Repeat([]audit.Record{{Time: now.Add(-3 * 24 * time.Hour), Caller: "agent:atlas", Tool: "early", Outcome: "ok", DurationMS: 900, Credits: 10}}, 7),
 		slices.Repeat([]audit.Record{{Time: now, Caller: "agent:atlas", Tool: "late", Outcome: "ok", DurationMS: 38, Credits: 2}}, 60),
 		[]audit.Record{{Time: now, Outcome: "rate_limited", Count: 1000}, {Time: now, Outcome: "upstream_timeout"}},
 	)))
-	must(t, g.store.Prune(t.Context(), 720*time.Hour))
+	must.Succeed(t, g.store.Prune(t.Context(), 720*time.Hour))
 	admin := g.as(t, "admin")
 	admin.get("/dashboard").is(http.StatusOK, "<b>1,061</b>", "<b>1,000</b><small>and 1 failed", "<b>38 ms</b>", "<b>120</b>")
 	admin.get("/dashboard?period=7d").is(http.StatusOK, "<b>1,068</b>", "<b>190</b>", "95% within 8")

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/grantway/grantway/runtime/gateway/gatewaytest"
+	"github.com/grantway/grantway/test/must"
 	"github.com/grantway/grantway/test/postgres"
 )
 
@@ -75,7 +76,7 @@ func TestTheCookieAndTokensKeepToTheirOwnRoutes(t *testing.T) {
 	g.Apply(t, strings.Replace(g.manifests(), "allowedOrigins", `url: "https://acme.test", allowedOrigins`, 1))
 	_, form := g.newLink(t)
 	cookie, err := http.ParseSetCookie(visit(t, g.Gateway).post("/dashboard/link", form).Get("Set-Cookie"))
-	must(t, err)
+	must.Succeed(t, err)
 	if cookie.Name != "__Host-grantway-session" || !cookie.Secure || !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode || cookie.Path != "/" {
 		t.Fatalf("the cookie is %v", cookie)
 	}
@@ -138,7 +139,7 @@ func TestASignInIsItsBrowsersAloneAndStaysOnTheDashboard(t *testing.T) {
 	}
 
 	cookie, err := http.ParseSetCookie(second.get("/dashboard/login").Get("Set-Cookie"))
-	must(t, err)
+	must.Succeed(t, err)
 	repeating := visit(t, g.Gateway).with("Cookie", cookie.Name+"="+cookie.Value)
 	for tries := 0; repeating.get("/dashboard/callback?code=wrong").status != http.StatusTooManyRequests; tries++ {
 		if tries == 500 {

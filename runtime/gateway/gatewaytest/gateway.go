@@ -20,15 +20,13 @@ import (
 	"github.com/grantway/grantway/runtime/audit"
 	"github.com/grantway/grantway/runtime/gateway"
 	"github.com/grantway/grantway/runtime/policy"
+	"github.com/grantway/grantway/test/must"
 )
 
 const adminToken = "admin-token-of-a-test"
 
 // T is the part of testing.TB that property tests have too.
-type T interface {
-	Helper()
-	Fatalf(format string, args ...any)
-}
+type T = must.T
 
 // Gateway is a running gateway of the tenant acme.
 type Gateway struct {
@@ -124,7 +122,7 @@ func (g *Gateway) ApplyResources(t T, resources policy.Resources) {
 	t.Helper()
 	g.Publish(t, resources)
 	snapshot, _ := new(policy.Compiler).Compile(resources, nil, time.Now())
-	Eventually(t, "every server is checked", func() bool {
+	must.Eventually(t, "every server is checked", func() bool {
 		catalog := g.Observations(t).Catalog
 		for _, server := range snapshot.Servers {
 			if server.Source != nil && !catalog[server.Name].Checked {
@@ -145,7 +143,7 @@ func (g *Gateway) Publish(t T, resources policy.Resources) {
 	resources.Tenant = resources.Tenant.DeepCopy()
 	resources.Tenant.Spec.AllowedOrigins = append(resources.Tenant.Spec.AllowedOrigins, marker)
 	g.source.updates <- resources
-	Eventually(t, "the resources are in force", func() bool {
+	must.Eventually(t, "the resources are in force", func() bool {
 		return g.As("").With("Origin", marker).Do(t, http.MethodOptions, "/mcp", "").Status == http.StatusNoContent
 	})
 }
@@ -178,18 +176,6 @@ func (g *Gateway) admin(t T, path string, into any) {
 	reply := g.Admin(t, http.MethodGet, path)
 	if err := json.Unmarshal([]byte(reply.Body), into); err != nil {
 		t.Fatalf("GET %s: %v: %s", path, err, reply)
-	}
-}
-
-// Eventually waits for a condition, with a limit far above what any machine needs.
-func Eventually(t T, what string, holds func() bool) {
-	t.Helper()
-	pause := 100 * time.Microsecond
-	for deadline := time.Now().Add(time.Minute); !holds(); pause = min(2*pause, 50*time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-		time.Sleep(pause)
 	}
 }
 
