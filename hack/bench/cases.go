@@ -30,6 +30,8 @@ const (
 // clients has those of the paths that are not blind.
 var clients = map[string]rig.Client{viaVMCP: rig.Legacy, viaLegacy: rig.Legacy, viaModern: rig.Modern, viaREST: rig.REST, viaJWT: rig.Legacy, viaUnlimited: rig.Legacy}
 
+const smallCall = "100 B call"
+
 var token = rand.Text()
 
 // benchCase is one workload on one path.
@@ -70,7 +72,7 @@ func workloads() (all [][]benchCase) {
 	}
 	every := []string{viaNginx, viaGoProxy, viaFloor, viaVMCP, viaLegacy, viaModern, viaREST}
 
-	add(call("100 B call", text(100), 2), every...)
+	add(call(smallCall, text(100), 2), every...)
 	add(call("64 KiB call", text(64<<10), 3), every...)
 	add(benchCase{workload: "list of 50 tools", expect: "echo", upstream: "/json/50", connections: 16, maxRatio: 1.25}, every...)
 	add(call("10 KiB structured call", rows, 0), viaNginx, viaLegacy)

@@ -24,6 +24,7 @@ var (
 	duration      = flag.Duration("duration", time.Second, "the length of one run")
 	runs          = flag.Int("runs", 5, "runs of each case, of which the median counts")
 	only          = flag.String("only", "", "a regular expression that picks cases by \"workload/path\"")
+	chart         = flag.String("chart", "", "an SVG file to draw the small call's figures in")
 	proxyFor      = flag.String("proxy-for", "", "be a blind proxy for this upstream; the arguments are an address and a path's name")
 )
 
@@ -92,6 +93,9 @@ func measure(around *surroundings, workload []benchCase, table io.Writer) error 
 		ratio, target := compare(s, subjects[0])
 		fmt.Fprintf(table, "%s\t%s\t%.0f\t%d\t%d\t%.1f\t%s\t%s\t%.0f\n",
 			s.workload, s.path, m.Rate, m.P50.Microseconds(), m.P99.Microseconds(), m.CPUMicros, ratio, target, m.ResidentMiB)
+	}
+	if *chart != "" && len(subjects) > 0 && subjects[0].workload == smallCall {
+		return writeChart(*chart, subjects)
 	}
 	return nil
 }
