@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"runtime"
 	"strconv"
 
 	"github.com/grantway/grantway/runtime/backend"
@@ -46,5 +47,6 @@ func relay(client *upstream.Client) http.HandlerFunc {
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Content-Length", strconv.Itoa(len(reply.Bytes)))
 		_, _ = w.Write(reply.Bytes)
+		runtime.Gosched() // as the gateway does
 	}
 }

@@ -30,6 +30,8 @@ type Edge struct {
 	MCP, REST Interface
 	// Others take the paths under their keys, such as /dashboard.
 	Others map[string]Interface
+	// Dashboard is the one of Others that people use. It takes no token, and its forms are not calls.
+	Dashboard Interface
 	// Loopback says that only this machine can connect, and turns Host checks on.
 	Loopback       bool
 	TrustedProxies []netip.Prefix
@@ -72,7 +74,7 @@ func (e *Edge) interfaceFor(r *http.Request, settings *policy.Settings) (target 
 	}
 	for root, other := range e.Others {
 		if Under(path, root) {
-			return other, root != "/dashboard"
+			return other, other != e.Dashboard
 		}
 	}
 	return e.REST, true

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"net/http"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -123,6 +124,8 @@ func (x *Exchange) Reply(status int, write func([]byte) []byte) {
 	}
 	x.Writer.WriteHeader(status)
 	_, _ = x.Writer.Write(reply.Bytes) // a client that has left needs no answer
+	// net/http sends it when the handler returns. Replies that go out back to back cost less CPU time.
+	runtime.Gosched()
 }
 
 // SetErrorHeaders sets the headers that go with an error.

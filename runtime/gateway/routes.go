@@ -20,9 +20,10 @@ func (g *gateway) mountAgent(edge *frontend.Edge) {
 }
 
 func (g *gateway) mountDashboard(edge *frontend.Edge) {
-	edge.Others[dashboard.Path] = dashboard.New(dashboard.Parts{
+	edge.Dashboard = dashboard.New(dashboard.Parts{
 		Store: g.store, Owners: g.owners, Auth: g.auth, Sealer: g.sealer, Audit: g.pipeline.Audit, Report: g.report.Load, Log: g.Log,
 	})
+	edge.Others[dashboard.Path] = edge.Dashboard
 }
 
 func (g *gateway) opsRoutes(edge *frontend.Edge) ops.Routes {

@@ -203,3 +203,9 @@ func (j asJSON) Scan(value any) error {
 	text, _ := value.(string)
 	return json.Unmarshal([]byte(text), j.value)
 }
+
+// Ping reports whether the store answers a query.
+func (s *Store) Ping(ctx context.Context) error {
+	var one int
+	return s.reader.QueryRowContext(ctx, `SELECT 1`).Scan(&one)
+}

@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -158,4 +159,9 @@ func (c *Client) reap() {
 	if len(c.idle) > 0 {
 		c.reaper = time.AfterFunc(c.idleTimeout-time.Since(c.idle[0].idleSince), c.reap)
 	}
+}
+
+// SameOrigin reports whether two URLs have one scheme, host and port.
+func SameOrigin(a, b *url.URL) bool {
+	return a.Scheme == b.Scheme && strings.EqualFold(hostPort(a), hostPort(b))
 }

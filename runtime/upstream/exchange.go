@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -133,9 +134,12 @@ func (e *Exchange) roundTrip(ctx context.Context) error {
 	e.unwatch = context.AfterFunc(ctx, func() { _ = conn.tcp.Close() })
 
 	writeErr := e.request.Write(conn.writer)
-	if writeErr == nil {
+	// Under load, yielding lets other requests catch up, so that their writes go out back to back
+	// and the reply is often there when it is first asked for. Alone, a request loses nothing by it.
+	if runtime.Gosched(); writeErr == nil {
 		writeErr = conn.writer.Flush()
 	}
+	runtime.Gosched()
 	// A server that refuses a request may answer and hang up before it has read it all.
 	e.response.StreamBody = true
 	e.response.SkipBody = e.request.Header.IsHead()
@@ -213,3 +217,6 @@ func (e *Exchange) finish() {
 	e.response.Reset()
 	e.conn, e.ctx, e.unwatch, e.body, e.drained, e.read = nil, nil, nil, nil, false, 0
 }
+
+// RemoveHeader takes a header off the request, such as one of the source's own.
+func (e *Exchange) RemoveHeader(name string) { e.request.Header.Del(name) }
