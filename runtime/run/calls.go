@@ -50,6 +50,8 @@ func (r *run) callAll(ctx context.Context, planned []plannedCall) []model.Result
 
 func (r *run) callOne(ctx context.Context, p *plannedCall) (model.Result, *fault.Error) {
 	request := r.request // each call authenticates afresh, into a copy of its own
+	request.Turn = new(call.Turn)
+	defer request.Turn.End()
 	result, err := request.Call(ctx, call.Call{
 		Target: policy.Target{Name: p.tool}, GrantID: p.grantID, Key: p.key,
 		Arguments: func(*policy.Tool) (rawjson.Arguments, error) { return p.arguments, p.refusal },

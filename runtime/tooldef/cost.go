@@ -183,6 +183,29 @@ func writeLeaves(leaves *maphash.Hash, value any, steps *int) {
 	}
 }
 
+// redirectsReferences reports whether the validator may follow a reference to somewhere else than the
+// meter does. That takes a dynamic anchor, and a second resource: one with an $id, or a metaschema.
+func redirectsReferences(schema map[string]any) bool {
+	objects := func(passes func(map[string]any) bool) int {
+		return count(schema, func(value any) bool {
+			object, _ := value.(map[string]any)
+			return passes(object)
+		})
+	}
+	hasText := func(object map[string]any, key string) bool {
+		text, _ := object[key].(string)
+		return text != "" && text[0] != '#'
+	}
+	others := objects(func(o map[string]any) bool { return hasText(o, "$id") }) +
+		objects(func(o map[string]any) bool {
+			return hasText(o, "$ref") || hasText(o, "$dynamicRef") || hasText(o, "$recursiveRef")
+		})
+	if hasText(schema, "$id") {
+		others--
+	}
+	return others > 0 && objects(func(o map[string]any) bool { return hasText(o, "$dynamicAnchor") || o["$recursiveAnchor"] == true }) > 0
+}
+
 func countValues(value any) int { return count(value, func(any) bool { return true }) }
 
 func countObjects(value any) int {

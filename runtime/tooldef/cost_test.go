@@ -55,3 +55,16 @@ func TestWhatOneKeywordCostsIsCounted(t *testing.T) {
 		}
 	}
 }
+
+func TestAReferenceThatTheMeterCantFollowIsRefused(t *testing.T) {
+	for rest, accepted := range map[string]bool{
+		`"properties":{"v":{"$dynamicRef":"#meta"}}`:                                 true,
+		`"properties":{"v":{"$id":"in","$dynamicAnchor":"meta"}}`:                    false,
+		`"properties":{"v":{"$ref":"https://json-schema.org/draft/2020-12/schema"}}`: false,
+	} {
+		_, err := Parse(Declare("t", "", []byte(`{"$id":"https://example.com/t","type":"object","$dynamicAnchor":"meta",`+rest+`}`), false))
+		if accepted != (err == nil) || err != nil && !strings.Contains(err.Error(), "dynamic anchor") {
+			t.Errorf("%s: got %v", rest, err)
+		}
+	}
+}

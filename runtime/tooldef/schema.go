@@ -40,6 +40,10 @@ func (d *Definition) compileSchema() error {
 		return fmt.Errorf("it has over %d objects", maxSchemaObjects)
 	}
 
+	if redirectsReferences(document.Values) {
+		return errors.New("it has a dynamic anchor beside another schema's $id or URL, so what a check costs can't be bounded")
+	}
+
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft2020)
 	compiler.UseLoader(noLoader{})
