@@ -2,6 +2,8 @@ module github.com/grantway/grantway
 
 go 1.26.0
 
+toolchain go1.26.10
+
 ignore ./test/peers/node_modules
 
 require (

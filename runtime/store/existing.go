@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -22,8 +23,27 @@ func OpenExisting(ctx context.Context, dir string) (*Store, error) {
 	} else if s, err = connectSQLite(dir); err != nil {
 		return nil, err
 	}
-	if err := s.reader.PingContext(ctx); err != nil {
+	if s.Shared() {
+		err = s.reader.PingContext(ctx)
+	} else {
+		err = s.checkClaimed(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("the store of %s: %w", dir, err), s.Close())
 	}
 	return s, nil
+}
+
+// checkClaimed takes a SQLite store whose making was cut short for none, since it holds nothing.
+// It asks the writer, which alone can roll back what was left half done.
+func (s *Store) checkClaimed(ctx context.Context) error {
+	var found int
+	err := s.writer.QueryRowContext(ctx, `SELECT count(*) FROM sqlite_master WHERE name = 'tenant'`).Scan(&found)
+	if err == nil && found > 0 {
+		err = s.writer.QueryRowContext(ctx, `SELECT count(*) FROM tenant`).Scan(&found)
+	}
+	if err == nil && found == 0 {
+		return fmt.Errorf("no gateway has finished starting on it: %w", fs.ErrNotExist)
+	}
+	return err
 }
